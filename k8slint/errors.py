@@ -1,0 +1,14 @@
+"""The one exception that means "the user can mend this", as opposed to a bug of ours."""
+
+
+class K8slintError(Exception):
+    """Bad usage, config or input. The message names the cause and is fit to show as it is."""
+
+
+def describe_bug(where: str, error: BaseException) -> str:
+    """Owns up to an unexpected exception. Its text is left out, as it may quote a Secret."""
+    frame = error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    at = f" in {frame.tb_frame.f_globals.get('__name__')}, line {frame.tb_lineno}" if frame else ""
+    return f"a bug in k8slint, not in your files, stopped {where} ({type(error).__name__}{at}). Please report it."

@@ -1,0 +1,1 @@
+"""Bytes to documents, read as kubectl reads them."""

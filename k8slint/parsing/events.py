@@ -1,0 +1,45 @@
+"""libyaml's event stream, and its complaints in plain words."""
+
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+
+from k8slint.parsing.faults import BrokenError
+
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+_CURES = {
+    "mapping values are not allowed": "Check the indentation, and quote any value that holds `: `.",
+    "cannot start any token": "Indent with spaces, not tabs, and quote a value that starts with @, % or `.",
+    "tab character": "Indent with spaces, not tabs.",
+    "expected key": "Check the indentation and the quotes of this line and the one above.",
+    "expected '-' indicator": "Check the indentation of this line.",
+    "expected ':'": "A key needs a colon and a space after it.",
+    "unknown escape": "Use single quotes, or double the backslash.",
+    "alphabetic or numeric": "Quote a value that starts with * or &.",
+    "end of stream": "A quote is not closed.",
+}
+# With these, libyaml notices the fault lines later, and the place to edit is where the token began.
+_NOTICED_LATE = ("expected ':'", "end of stream", "document indicator", "expected ',' or")
+
+
+def event_reader(text: str) -> Callable[[], Any]:
+    """A function that returns the next event each time it is called."""
+    reader: Callable[[], Any] = _Parser(text).get_event
+    return reader
+
+
+def broken(error: yaml.YAMLError, text: str) -> BrokenError:
+    """Restates a parser error. No text of the document is quoted, since it may be a Secret."""
+    if not isinstance(error, yaml.MarkedYAMLError):
+        found = yaml.reader.Reader.NON_PRINTABLE.search(text)
+        character = f"U+{ord(found[0]):04X}" if found else "that it holds"
+        cure = "Save the file as UTF-8." if "\0" in text else "Remove it."
+        return BrokenError(found.start() if found else 0, f"the control character {character} is not allowed. {cure}")
+    problem = error.problem or "it cannot be read"
+    late = error.context_mark and any(words in problem for words in _NOTICED_LATE)
+    mark = error.context_mark if late else error.problem_mark
+    cure = next((f" {cure}" for words, cure in _CURES.items() if words in problem), "")
+    offset = min(mark.index, max(len(text.rstrip()) - 1, 0)) if mark else 0
+    return BrokenError(offset, f"{problem}.{cure}")

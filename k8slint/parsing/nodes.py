@@ -1,0 +1,118 @@
+"""Where each key and value of a document stands in its text."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
+
+import yaml
+
+from k8slint.parsing.events import event_reader
+from k8slint.parsing.faults import Fault
+from k8slint.parsing.scalars import key_text, resolve
+from k8slint.parsing.values import END_EVENTS, is_merge_key
+
+Step = str | int
+
+
+class Node:
+    """A scalar, mapping or sequence. An alias is the very node of its anchor, where the text to edit is."""
+
+    __slots__ = ("aliases", "children", "end", "flow", "keys", "kind", "start", "style", "text")
+
+    def __init__(self, kind: Literal["scalar", "mapping", "sequence"], start: int, end: int) -> None:
+        self.kind = kind
+        self.start = start
+        """An offset in the file's text. The span takes in the node's anchor and tag."""
+        self.end = end
+        self.text = ""
+        """A scalar's content before it is given a type: `1.10` is "1.10"."""
+        self.style = ""
+        """A scalar's quote or block indicator; empty if it is plain."""
+        self.flow = False
+        self.aliases = 0
+        self.children: dict[Step, Node] = {}
+        self.keys: dict[Step, Node] = {}
+
+
+class Reached(NamedTuple):
+    """How far a path leads: to the node that it names, or to its nearest ancestor."""
+
+    node: Node
+    key: Node | None
+    depth: int
+
+
+class Tree(NamedTuple):
+    root: Node
+    duplicates: list[Fault]
+
+    def follow(self, path: tuple[Step, ...]) -> Reached:
+        node, key = self.root, None
+        for depth, step in enumerate(path):
+            if step not in node.children:
+                return Reached(node, key, depth)
+            node, key = node.children[step], node.keys.get(step)
+        return Reached(node, key, len(path))
+
+
+def compose(text: str, offset: int = 0) -> Tree:
+    """The nodes of a document that `values.build` has accepted, and that starts at `offset` in its file."""
+    next_event = event_reader(text)
+    composer = _Composer(next_event, offset)
+    try:
+        next_event()
+        if type(next_event()) is not yaml.StreamEndEvent:
+            return Tree(composer.node(next_event(), ()), composer.duplicates)
+    except yaml.YAMLError:
+        pass  # JSON that is not YAML, such as a key of over 1024 characters: all of it is placed at its start.
+    return Tree(Node("scalar", offset, offset), [])
+
+
+class _Composer:
+    def __init__(self, next_event: Callable[[], Any], offset: int) -> None:
+        self.duplicates: list[Fault] = []
+        self._next = next_event
+        self._offset = offset
+        self._anchors: dict[str, Node] = {}
+
+    def node(self, event: Any, path: tuple[Step, ...]) -> Node:
+        kind = type(event)
+        if kind is yaml.AliasEvent:
+            self._anchors[event.anchor].aliases += 1
+            return self._anchors[event.anchor]
+        start, end = event.start_mark.index + self._offset, event.end_mark.index + self._offset
+        if kind is yaml.ScalarEvent:
+            node = Node("scalar", start, end)
+            node.text, node.style = event.value, event.style or ""
+        else:
+            node = Node("mapping" if kind is yaml.MappingStartEvent else "sequence", start, end)
+            node.flow = bool(event.flow_style)
+            if node.kind == "mapping":
+                self._fill_mapping(node, path)
+            else:
+                for index, item in enumerate(self._until_end(node)):
+                    node.children[index] = self.node(item, (*path, index))
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _until_end(self, node: Node) -> Iterator[Any]:
+        """A block collection ends where the next token starts, after any comments and blank lines."""
+        while type(event := self._next()) not in END_EVENTS:
+            yield event
+        node.end = event.end_mark.index + self._offset
+
+    def _fill_mapping(self, node: Node, path: tuple[Step, ...]) -> None:
+        written: dict[str, Node] = {}
+        for event in self._until_end(node):
+            if is_merge_key(event):
+                merged = self.node(self._next(), path)
+                for source in reversed(merged.children.values()) if merged.kind == "sequence" else [merged]:
+                    node.children.update(source.children)
+                    node.keys.update(source.keys)
+                continue
+            key = self.node(event, path)
+            name = key.text if key.style else key_text(resolve(key.text))
+            if name in written:
+                self.duplicates.append(Fault("duplicate", key.start, name, (*path, name), written[name].start))
+            written[name] = node.keys[name] = key
+            node.children[name] = self.node(self._next(), (*path, name))

@@ -1,0 +1,73 @@
+"""A named text, with the means to turn its offsets into lines and columns."""
+
+import os
+import re
+import stat
+from bisect import bisect_right
+from typing import BinaryIO
+
+from k8slint.errors import K8slintError
+from k8slint.parsing.documents import Document
+from k8slint.parsing.encoding import decode
+from k8slint.parsing.limits import MAX_FILE_BYTES, LimitError
+from k8slint.parsing.nodes import Tree
+
+
+class Source:
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text
+        self._line_starts: list[int] = []
+        self._last_tree: tuple[int, Tree] | None = None
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column, both from 1."""
+        starts = self._starts()
+        line = bisect_right(starts, offset)
+        return line, offset - starts[line - 1] + 1
+
+    def line(self, number: int) -> str:
+        starts = self._starts()
+        end = starts[number] if number < len(starts) else len(self.text)
+        return self.text[starts[number - 1] : end].rstrip("\r\n")
+
+    def offset(self, line: int, column: int = 1) -> int:
+        return self._starts()[line - 1] + column - 1
+
+    def tree(self, document: Document) -> Tree:
+        """Findings come document by document, so keeping the last tree is enough."""
+        if self._last_tree is None or self._last_tree[0] != document.start:
+            self._last_tree = document.start, document.tree(self.text)
+        return self._last_tree[1]
+
+    def _starts(self) -> list[int]:
+        if not self._line_starts:
+            self._line_starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", self.text))]
+        return self._line_starts
+
+
+def read_limited(stream: BinaryIO) -> bytes:
+    """Reads in pieces, since one read of the limit's size would allocate that much for every file."""
+    data = bytearray()
+    while piece := stream.read(1 << 18):
+        data += piece
+        if len(data) > MAX_FILE_BYTES:
+            raise LimitError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+    return bytes(data)
+
+
+def read_bytes(path: str) -> bytes:
+    """Raises K8slintError with the cause. Only regular files are opened: a named pipe could block forever."""
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise K8slintError(f"cannot read {path}: it is not a regular file")
+        with open(path, "rb") as stream:
+            return read_limited(stream)
+    except OSError as error:
+        raise K8slintError(f"cannot read {path}: {error.strerror}") from None
+    except LimitError as error:
+        raise LimitError(f"cannot read {path}: {error}") from None
+
+
+def read_source(path: str) -> Source:
+    return Source(path, decode(read_bytes(path)))
