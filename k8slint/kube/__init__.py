@@ -1,0 +1,1 @@
+"""Kubernetes itself: pure, and free of the rest of k8slint."""

@@ -1,0 +1,93 @@
+"""An API object, decoded so that rules can trust the type of every field."""
+
+from typing import Any, NamedTuple
+
+from k8slint.kube.paths import FieldPath, Json, overlap
+
+
+class PodTemplate(NamedTuple):
+    """A pod template, or a Pod itself. Decoded even where the object around it is a custom resource."""
+
+    path: FieldPath
+    metadata: Json
+    spec: Json
+
+    @property
+    def spec_path(self) -> FieldPath:
+        return (*self.path, "spec")
+
+    @property
+    def labels(self) -> dict[str, str]:
+        labels: dict[str, str] = self.metadata.get("labels", {})
+        return labels
+
+
+class Home(NamedTuple):
+    """Where an object lives, as far as that decides which other objects it meets."""
+
+    folder: tuple[str, ...] = ()
+    unit: str = ""
+    """Equal for objects that are deployed together: those of one file, or of one render."""
+
+
+class KubeObject:
+    """In `data`, each field of a built-in kind has its schema's type, or is absent.
+
+    A null field is absent, a null item or map value is its zero value, and a quantity is valid text.
+    In a custom resource only `metadata` and `pods` are decoded: read the rest with `dig`.
+    """
+
+    __slots__ = (
+        "api_version",
+        "data",
+        "home",
+        "is_served",
+        "key",
+        "kind",
+        "name",
+        "namespace",
+        "pods",
+        "raw",
+        "unreadable",
+    )
+
+    def __init__(self, raw: Json, api_version: str, kind: str, home: Home) -> None:
+        self.raw = raw
+        self.data = raw
+        self.api_version = api_version
+        self.kind = kind
+        self.home = home
+        self.key = f"{kind}.{self.group}"
+        """What rules select by: `Service` if built in, else with the group, as in `Service.serving.knative.dev`."""
+        self.is_served = False
+        """The target version has this kind under this apiVersion."""
+        self.name = ""
+        self.namespace: str | None = None
+        """None where it is only given at deployment, and for cluster-scoped kinds."""
+        self.pods: tuple[PodTemplate, ...] = ()
+        self.unreadable: tuple[FieldPath, ...] = ()
+        """Fields whose value was lost in decoding or is encrypted. Nothing more is reported about them."""
+
+    def __repr__(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def is_builtin(self) -> bool:
+        return "." not in self.key
+
+    @property
+    def metadata(self) -> Json:
+        metadata: Json = self.data.get("metadata", {})
+        return metadata
+
+    @property
+    def spec(self) -> Json:
+        spec: Any = self.data.get("spec")
+        return spec if isinstance(spec, dict) else {}
+
+    def is_readable(self, path: FieldPath) -> bool:
+        return not any(overlap(path, lost) for lost in self.unreadable)

@@ -1,0 +1,29 @@
+"""Paths to the fields of an object."""
+
+from typing import Any, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+FieldPath: TypeAlias = tuple[str | int, ...]
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """The value at a path, or None. Safe on data of any shape."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
+
+
+def overlap(one: FieldPath, other: FieldPath) -> bool:
+    """Whether the paths are equal, or one lies inside the other."""
+    return one[: len(other)] == other[: len(one)]
+
+
+def format_path(path: FieldPath) -> str:
+    """As Kubernetes writes it: `spec.containers[0].resources.limits[nvidia.com/gpu]`."""
+    steps = (f"[{step}]" if isinstance(step, int) or "." in step else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".")

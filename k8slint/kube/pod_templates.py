@@ -1,0 +1,58 @@
+"""Where objects hold their pod templates, and how many pods they ask for."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from k8slint.kube.objects import KubeObject, PodTemplate
+from k8slint.kube.paths import FieldPath, Json, dig
+
+_USUAL = ("spec", "template")
+TEMPLATE_PATHS: dict[str, FieldPath] = {
+    "Pod": (),
+    "PodTemplate": ("template",),
+    "CronJob": ("spec", "jobTemplate", *_USUAL),
+    **dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"), _USUAL),
+}
+_DEEPEST_TEMPLATE = 6
+# Policies, patches and chart values hold things that look like pod templates and make no pods.
+_NOT_WORKLOADS = frozenset({"rules", "patch", "patches", "values", "resources", "parameters", "match", "overrides"})
+
+
+def custom_template_paths(data: Json) -> list[FieldPath]:
+    """The whole pod templates in a custom resource. One without images is a patch for an operator to fill in."""
+    return list(_search(data.get("spec"), ("spec",)))
+
+
+def _search(value: Any, path: FieldPath) -> Iterator[FieldPath]:
+    if len(path) > _DEEPEST_TEMPLATE:
+        return
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _search(item, (*path, index))
+    elif isinstance(value, dict):
+        containers = dig(value, "spec", "containers")
+        if isinstance(containers, list) and "template" in str(path[-1]).lower():
+            if containers and all(dig(container, "image") for container in containers):
+                yield path
+            return
+        for key, child in value.items():
+            if isinstance(child, (dict, list)) and key not in _NOT_WORKLOADS:
+                yield from _search(child, (*path, key))
+
+
+def replicas(obj: KubeObject, pod: PodTemplate) -> int | None:
+    """How many pods run at once, as written. None for a DaemonSet, which has one on each node."""
+    if obj.key == "DaemonSet":
+        return None
+    if obj.key in ("Pod", "PodTemplate"):
+        return int(obj.key == "Pod")
+    owner = dig(obj.data, *pod.path[:-1])
+    if obj.key in ("Job", "CronJob"):
+        parallelism = _count(owner, "parallelism", 1)
+        return min(parallelism, _count(owner, "completions", parallelism))
+    return _count(owner, "replicas", 1)
+
+
+def _count(owner: Any, key: str, default: int) -> int:
+    value = dig(owner, key)
+    return max(value, 0) if type(value) is int else default

@@ -1,0 +1,77 @@
+"""How many pods a workload has: as written, under an autoscaler, and during a rollout."""
+
+import re
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import dig
+from k8slint.kube.quantity import ceil_div
+from k8slint.kube.scope import Scope, closest, may_share
+from k8slint.kube.workloads import Workload
+
+HPA = "HorizontalPodAutoscaler"
+KEDA = "ScaledObject.keda.sh"
+
+
+class Autoscaler(NamedTuple):
+    obj: KubeObject
+    minimum: int
+    maximum: int
+
+
+def autoscaler_of(target: KubeObject, scope: Scope) -> Autoscaler | None:
+    """The HorizontalPodAutoscaler or KEDA ScaledObject that sets the target's replicas."""
+    scalers = scope.derived(_scalers_by_target).get((target.kind, target.name), [])
+    for obj in closest([obj for obj in scalers if may_share(obj.namespace, target.namespace)], target):
+        if obj.key == HPA:
+            minimum = obj.spec.get("minReplicas", 1)
+            return Autoscaler(obj, minimum, max(minimum, obj.spec.get("maxReplicas", minimum)))
+        return Autoscaler(obj, _whole(obj.spec.get("minReplicaCount"), 0), _whole(obj.spec.get("maxReplicaCount"), 100))
+    return autoscaler_of(target, scope.outer) if scope.outer else None
+
+
+def least_replicas(workload: Workload, scope: Scope) -> int | None:
+    """The count at rest: an autoscaler's minimum, else as written. None for a DaemonSet."""
+    scaler = autoscaler_of(workload.obj, scope)
+    return scaler.minimum if scaler and workload.replicas else workload.replicas
+
+
+def most_replicas(workload: Workload, scope: Scope) -> int | None:
+    """An autoscaler leaves a workload with zero replicas alone."""
+    scaler = autoscaler_of(workload.obj, scope)
+    return scaler.maximum if scaler and workload.replicas else workload.replicas
+
+
+def rollout_bounds(deployment: KubeObject, replicas: int) -> tuple[int, int]:
+    """How many pods a Deployment's rollout may add, and how many it may take away."""
+    strategy = deployment.spec.get("strategy", {})
+    if strategy.get("type") == "Recreate":
+        return 0, replicas
+    rolling = strategy.get("rollingUpdate", {})
+    surge = scaled(rolling.get("maxSurge", "25%"), replicas, round_up=True) or 0
+    unavailable = scaled(rolling.get("maxUnavailable", "25%"), replicas, round_up=False) or 0
+    return min(surge, replicas), min(unavailable if surge or unavailable else 1, replicas)
+
+
+def scaled(count_or_percent: int | str, total: int, *, round_up: bool) -> int | None:
+    """None for text that is not a percentage."""
+    if isinstance(count_or_percent, int):
+        return count_or_percent
+    if not re.fullmatch(r"[0-9]{1,10}%", count_or_percent):
+        return None
+    hundredths = int(count_or_percent[:-1]) * total
+    return ceil_div(hundredths, 100) if round_up else hundredths // 100
+
+
+def _whole(value: Any, default: int) -> int:
+    return value if type(value) is int else default
+
+
+def _scalers_by_target(scope: Scope) -> dict[tuple[str, str], list[KubeObject]]:
+    index = defaultdict(list)
+    for obj in scope.objects:
+        if obj.key in (HPA, KEDA):
+            target = obj.spec.get("scaleTargetRef")
+            index[str(dig(target, "kind") or "Deployment"), str(dig(target, "name"))].append(obj)
+    return index

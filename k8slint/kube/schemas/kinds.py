@@ -1,0 +1,48 @@
+"""Which built-in kind an apiVersion and a kind name."""
+
+from functools import cache
+from typing import NamedTuple
+
+from k8slint.kube.schemas.table import read_table, split_releases
+
+CLUSTER_SCOPED = frozenset(
+    """
+    APIService CertificateSigningRequest ClusterRole ClusterRoleBinding ClusterTrustBundle ComponentStatus
+    CSIDriver CSINode CustomResourceDefinition DeviceClass DeviceTaintRule FlowSchema IngressClass IPAddress
+    MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration Namespace Node
+    PersistentVolume PriorityClass PriorityLevelConfiguration ResourceSlice RuntimeClass SelfSubjectAccessReview
+    SelfSubjectReview SelfSubjectRulesReview ServiceCIDR StorageClass StorageVersion StorageVersionMigration
+    SubjectAccessReview TokenReview ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding
+    ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass
+    """.split()  # noqa: SIM905
+)
+
+
+class Kind(NamedTuple):
+    api_version: str
+    type_name: str
+    is_namespaced: bool
+    is_served: bool
+    """False where the manifest's apiVersion is wrong for the release, and this is the one to use."""
+
+
+def builtin_kinds() -> dict[str, dict[str, str]]:
+    """For each kind, its type under each apiVersion, the preferred one first."""
+    return read_table("kinds")
+
+
+@cache
+def find_kind(api_version: str, kind: str, version: int) -> Kind | None:
+    """None for a custom kind, even one with a built-in name such as Knative's Service."""
+    entries = builtin_kinds().get(kind, {})
+    group = api_version.rpartition("/")[0]
+    # A custom resource's group always holds a dot.
+    if "." in group and not any(known.startswith(f"{group}/") for known in entries):
+        return None
+    types = {
+        known: name for known, entry in entries.items() for name, span in [split_releases(entry)] if version in span
+    }
+    if not types:
+        return None
+    chosen = api_version if api_version in types else next(iter(types))
+    return Kind(chosen, types[chosen], kind not in CLUSTER_SCOPED, chosen == api_version)

@@ -1,0 +1,87 @@
+"""Checks a value against its type, and returns it cleaned so that no later step meets a wrong type."""
+
+from typing import Any
+
+from k8slint.kube.paths import FieldPath, Json
+from k8slint.kube.problems import Problem
+from k8slint.kube.schemas.scalars import ACCEPTS, ZERO_VALUES, meant
+from k8slint.kube.schemas.table import fields, is_struct
+
+
+class Walker:
+    def __init__(self, version: int, *, explain: bool = True) -> None:
+        self.problems: list[Problem] = []
+        self.lost: list[FieldPath] = []
+        """Where a value was dropped, or would stand if its key were right."""
+        self._version = version
+        self._explain = explain
+        self._enclosing: list[tuple[str, FieldPath]] = []
+
+    def decode(self, value: Any, type_name: str, path: FieldPath) -> Any:
+        """A cleaned copy of a value that is not null, or None if nothing of it can be used."""
+        if accepts := ACCEPTS.get(type_name):
+            if accepts(value):
+                return str(value) if type_name == "quantity" else value
+        elif type_name[0] == "[":
+            if type(value) is list:
+                item_type = type_name[2:]
+                return [self._item(item, item_type, (*path, index)) for index, item in enumerate(value)]
+        elif type(value) is dict:
+            return (
+                self._map(value, type_name[2:], path) if type_name[0] == "{" else self._struct(value, type_name, path)
+            )
+        return self._wrong_type(value, type_name, path)
+
+    def _item(self, value: Any, type_name: str, path: FieldPath) -> Any:
+        """An unusable item keeps its place, so that the paths of the others stay right."""
+        decoded = None if value is None else self.decode(value, type_name, path)
+        return _zero_value(type_name) if decoded is None else decoded
+
+    def _map(self, value: Json, type_name: str, path: FieldPath) -> Json:
+        decoded = {}
+        for key, item in value.items():
+            if type_name == "string" and type(item) is str:
+                decoded[key] = item
+            elif item is None:
+                decoded[key] = _zero_value(type_name)
+            elif (cleaned := self.decode(item, type_name, (*path, key))) is not None:
+                decoded[key] = cleaned
+        return decoded
+
+    def _struct(self, value: Json, type_name: str, path: FieldPath) -> Json:
+        types = fields(type_name, self._version)
+        decoded = {}
+        self._enclosing.append((type_name, path))
+        for key, item in value.items():
+            item_type = types.get(key)
+            if item_type == "string" and type(item) is str:
+                decoded[key] = item
+            elif item_type is None:
+                self._unknown_field(value, key)
+            elif item is not None and (cleaned := self.decode(item, item_type, (*path, key))) is not None:
+                decoded[key] = cleaned
+        self._enclosing.pop()
+        return decoded
+
+    def _unknown_field(self, struct: Json, key: str) -> None:
+        if self._explain:
+            from k8slint.kube.schemas.unknown_fields import explain_unknown_field
+
+            problem, intended = explain_unknown_field(struct, key, self._enclosing, self._version)
+            self.problems.append(problem)
+            if intended:
+                self.lost.append(intended)
+
+    def _wrong_type(self, value: Any, type_name: str, path: FieldPath) -> Any:
+        if self._explain:
+            from k8slint.kube.schemas.wrong_types import explain_wrong_type
+
+            self.problems.append(explain_wrong_type(value, type_name, path))
+        self.lost.append(path)
+        return meant(value, type_name)
+
+
+def _zero_value(type_name: str) -> Any:
+    if type_name[0] == "[":
+        return []
+    return {} if type_name[0] == "{" or is_struct(type_name) else ZERO_VALUES.get(type_name, 0)

@@ -1,0 +1,158 @@
+"""The objects that will meet in one cluster, indexed so that no lookup scans them all."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from k8slint.kube.labels import selects
+from k8slint.kube.objects import Home, KubeObject, PodTemplate
+from k8slint.kube.paths import Json
+from k8slint.kube.quantity import parse_amounts
+from k8slint.kube.workloads import Workload
+
+T = TypeVar("T")
+
+
+class Scope:
+    """The plain files, or one render. A render sees the plain files (`outer`) and never another render."""
+
+    def __init__(
+        self,
+        objects: Sequence[KubeObject],
+        version: int,
+        *,
+        outer: "Scope | None" = None,
+        is_whole: bool = False,
+        blind_spots: Iterable[Home] = (),
+    ) -> None:
+        self.objects = objects
+        """This scope's own objects, without those of `outer`."""
+        self.version = version
+        self.outer = outer
+        self._is_whole = is_whole
+        self._blind_spots = {home.folder[:-1] for home in blind_spots}
+        self._by_key: dict[str, list[KubeObject]] = defaultdict(list)
+        self._by_name: dict[tuple[str, str], list[KubeObject]] = defaultdict(list)
+        self._workloads: dict[KubeObject, list[Workload]] = {}
+        self._policies: dict[tuple[str, str | None, Home], list[KubeObject]] = {}
+        self._derived: dict[Callable[[Scope], Any], Any] = {}
+        for obj in objects:
+            self._by_key[obj.key].append(obj)
+            self._by_name[obj.key, obj.name].append(obj)
+
+    def derived(self, build: Callable[["Scope"], T]) -> T:
+        """`build(self)`, computed once. For an index that a rule would otherwise rebuild for each object."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        value: T = self._derived[build]
+        return value
+
+    def is_complete(self, near: KubeObject) -> bool:
+        """Whether "X is not in the input" means anything: whole folders were read, and all nearby parsed."""
+        return self._is_whole and near.home.folder[:-1] not in self._blind_spots
+
+    def of_kind(self, key: str) -> list[KubeObject]:
+        own = self._by_key.get(key, [])
+        return own + self.outer.of_kind(key) if self.outer else own
+
+    def find(self, key: str, name: str, near: KubeObject, namespace: str | None = None) -> list[KubeObject]:
+        """The object that `near` means by this name, in its own namespace unless another is given.
+
+        Of several copies the nearest counts; copies that are equally near are all returned.
+        """
+        namespace = namespace or near.namespace
+        found = [obj for obj in self._by_name.get((key, name), ()) if may_share(obj.namespace, namespace)]
+        if not found and self.outer:
+            return self.outer.find(key, name, near, namespace)
+        return closest(found, near)
+
+    def find_one(self, key: str, name: str, near: KubeObject) -> KubeObject | None:
+        """As `find`, but None unless the answer is certain."""
+        return _agreed(self.find(key, name, near))
+
+    def policies(self, key: str, obj: KubeObject) -> list[KubeObject]:
+        """The LimitRanges or ResourceQuotas that are certain to govern `obj`, by name."""
+        cache_key = (key, obj.namespace, obj.home)
+        if cache_key not in self._policies:
+            copies = defaultdict(list)
+            for policy in self.derived(_policies_by_namespace).get((key, obj.namespace), ()):
+                if policy.namespace or _is_within(obj.home.folder, policy.home.folder):
+                    copies[policy.name].append(policy)
+            found = {policy.name: policy for policy in self.outer.policies(key, obj)} if self.outer else {}
+            found |= {name: one for name, group in copies.items() if (one := _agreed(closest(group, obj)))}
+            self._policies[cache_key] = [found[name] for name in sorted(found)]
+        return self._policies[cache_key]
+
+    def workloads(self, obj: KubeObject) -> list[Workload]:
+        """One for each pod template of `obj`."""
+        if not obj.pods:
+            return []
+        if obj not in self._workloads:
+            self._workloads[obj] = [self._workload(obj, pod) for pod in obj.pods]
+        return self._workloads[obj]
+
+    def all_workloads(self) -> Iterator[Workload]:
+        for obj in self.objects:
+            yield from self.workloads(obj)
+
+    def selected(self, selector: Json, near: KubeObject) -> Iterator[Workload]:
+        """The workloads that may share a namespace with `near` and whose pods a LabelSelector matches."""
+        index = self.derived(_workloads_by_label)
+        narrowed = (index.get(label, []) for label in selector.get("matchLabels", {}).items())
+        for workload in min(narrowed, key=len, default=index[None]):
+            if may_share(workload.obj.namespace, near.namespace) and selects(selector, workload.pod.labels):
+                yield workload
+        if self.outer:
+            yield from self.outer.selected(selector, near)
+
+    def _workload(self, obj: KubeObject, pod: PodTemplate) -> Workload:
+        runtime = self.find_one("RuntimeClass", pod.spec.get("runtimeClassName", ""), obj)
+        overhead = parse_amounts(runtime.data.get("overhead", {}).get("podFixed", {})) if runtime else None
+        return Workload(obj, pod, self.version, self.policies("LimitRange", obj), overhead)
+
+
+def may_share(namespace: str | None, other: str | None) -> bool:
+    """An object with no namespace may be deployed into any."""
+    return namespace == other or namespace is None or other is None
+
+
+def closest(candidates: list[KubeObject], near: KubeObject) -> list[KubeObject]:
+    """The candidates that are nearest to `near` in the folder tree."""
+    if len(candidates) < 2:
+        return candidates
+    scores = [_closeness(obj, near) for obj in candidates]
+    best = max(scores)
+    return [obj for obj, score in zip(candidates, scores, strict=True) if score == best]
+
+
+def _closeness(obj: KubeObject, near: KubeObject) -> tuple[bool, int, bool, bool]:
+    folder, other = obj.home.folder, near.home.folder
+    shared = 0
+    while shared < min(len(folder), len(other)) and folder[shared] == other[shared]:
+        shared += 1
+    return obj.home.unit == near.home.unit, shared, shared == len(folder), obj.namespace == near.namespace
+
+
+def _agreed(copies: list[KubeObject]) -> KubeObject | None:
+    return copies[0] if copies and all(copy.data == copies[0].data for copy in copies[1:]) else None
+
+
+def _is_within(folder: tuple[str, ...], top: tuple[str, ...]) -> bool:
+    return folder[: len(top)] == top
+
+
+def _policies_by_namespace(scope: Scope) -> dict[tuple[str, str | None], list[KubeObject]]:
+    index = defaultdict(list)
+    for obj in scope.objects:
+        if obj.key in ("LimitRange", "ResourceQuota"):
+            index[obj.key, obj.namespace].append(obj)
+    return index
+
+
+def _workloads_by_label(scope: Scope) -> dict[tuple[str, str] | None, list[Workload]]:
+    """Under None stand all workloads."""
+    index: dict[tuple[str, str] | None, list[Workload]] = defaultdict(list)
+    for workload in scope.all_workloads():
+        for label in (None, *workload.pod.labels.items()):
+            index[label].append(workload)
+    return index

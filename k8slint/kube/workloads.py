@@ -1,0 +1,158 @@
+"""A pod as the cluster will hold it: resources after all defaulting, totals and QoS class."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from k8slint.kube import versions
+from k8slint.kube.limit_ranges import container_defaults
+from k8slint.kube.objects import KubeObject, PodTemplate
+from k8slint.kube.paths import FieldPath, Json
+from k8slint.kube.pod_templates import replicas
+from k8slint.kube.quantity import Amounts, parse_amounts
+
+Role = Literal["init", "sidecar", "app"]
+Side = Literal["requests", "limits"]
+QosClass = Literal["Guaranteed", "Burstable", "BestEffort"]
+
+QOS_RESOURCES = ("cpu", "memory")
+
+
+class Resources(NamedTuple):
+    requests: Amounts
+    limits: Amounts
+
+
+class Container(NamedTuple):
+    name: str
+    role: Role
+    path: FieldPath
+    spec: Json
+    requests: Amounts
+    limits: Amounts
+
+    def resource_path(self, side: Side, resource: str) -> FieldPath:
+        return (*self.path, "resources", side, resource)
+
+    def written(self, side: Side, resource: str) -> str | None:
+        """The quantity as the manifest spells it; None if it is absent or comes from a default."""
+        text: str | None = self.spec.get("resources", {}).get(side, {}).get(resource)
+        return text
+
+
+class Workload:
+    """One pod template of one object."""
+
+    __slots__ = ("containers", "limit_ranges", "limits", "obj", "overhead", "pod", "pod_level", "qos", "requests")
+
+    def __init__(
+        self,
+        obj: KubeObject,
+        pod: PodTemplate,
+        version: int,
+        limit_ranges: Sequence[KubeObject] = (),
+        overhead: Amounts | None = None,
+    ) -> None:
+        self.obj = obj
+        self.pod = pod
+        self.limit_ranges = limit_ranges
+        self.overhead = overhead or parse_amounts(pod.spec.get("overhead", {}))
+        containers = [with_default_requests(container) for container in written_containers(pod)]
+        # The server fills in pod-level resources before the LimitRanger plug-in sees the pod.
+        self.pod_level = _pod_level(pod.spec, containers, version)
+        """`spec.resources` after defaulting, where the target version honours it."""
+        if limit_ranges:
+            requests, limits = container_defaults(limit_ranges)
+            containers = [c._replace(requests=requests | c.requests, limits=limits | c.limits) for c in containers]
+        self.containers = containers
+        """Init containers and sidecars first, in the manifest's order."""
+        pod_requests, pod_limits = self.pod_level or ({}, {})
+        self.requests = aggregate(containers, "requests") | pod_requests
+        """The pod's total, without overhead."""
+        self.limits = aggregate(containers, "limits") | pod_limits
+        """The total of the limits that exist, without overhead. See `is_limited`."""
+        self.qos = qos_class([self.pod_level] if self.pod_level else containers)
+
+    @property
+    def replicas(self) -> int | None:
+        return replicas(self.obj, self.pod)
+
+    @property
+    def charged(self) -> Resources:
+        """What the scheduler and a quota count: the totals with the overhead."""
+        requests, limits = dict(self.requests), dict(self.limits)
+        for name, amount in self.overhead.items():
+            requests[name] = requests.get(name, 0) + amount
+            if limits.get(name):
+                limits[name] += amount
+        return Resources(requests, limits)
+
+    def limit_in_force(self, container: Container, resource: str) -> int:
+        """The container's own limit, else the pod's. Zero means none."""
+        return container.limits.get(resource) or (self.pod_level.limits.get(resource, 0) if self.pod_level else 0)
+
+    def is_limited(self, resource: str) -> bool:
+        """One container without a limit leaves the whole pod without one."""
+        return all(self.limit_in_force(container, resource) > 0 for container in self.containers)
+
+
+def written_containers(pod: PodTemplate) -> list[Container]:
+    """The containers with just the resources that the manifest gives."""
+    containers = []
+    for field in ("initContainers", "containers"):
+        for index, spec in enumerate(pod.spec.get(field, ())):
+            role: Role = "app"
+            if field == "initContainers":
+                role = "sidecar" if spec.get("restartPolicy") == "Always" else "init"
+            path = (*pod.path, "spec", field, index)
+            containers.append(Container(spec.get("name", ""), role, path, spec, *written_resources(spec)))
+    return containers
+
+
+def written_resources(owner: Json) -> Resources:
+    """The `resources` of a container or of a pod spec."""
+    block = owner.get("resources", {})
+    return Resources(parse_amounts(block.get("requests", {})), parse_amounts(block.get("limits", {})))
+
+
+def with_default_requests(container: Container) -> Container:
+    """A limit with no request key is the request too."""
+    if container.limits.keys() <= container.requests.keys():
+        return container
+    return container._replace(requests=container.limits | container.requests)
+
+
+def aggregate(containers: Iterable[Container], side: Side) -> Amounts:
+    """The most that runs at once: all long-running containers, or an init container with the sidecars before it."""
+    running: Amounts = {}
+    init_peak: Amounts = {}
+    for container in containers:
+        for name, amount in getattr(container, side).items():
+            if container.role == "init":
+                init_peak[name] = max(init_peak.get(name, 0), running.get(name, 0) + amount)
+            else:
+                running[name] = running.get(name, 0) + amount
+    return running | {name: max(amount, running.get(name, 0)) for name, amount in init_peak.items()}
+
+
+def qos_class(judged: Sequence[Container | Resources]) -> QosClass:
+    pairs = [(part.requests.get(name, 0), part.limits.get(name, 0)) for part in judged for name in QOS_RESOURCES]
+    if all(request <= 0 and limit <= 0 for request, limit in pairs):
+        return "BestEffort"
+    return "Guaranteed" if all(request == limit > 0 for request, limit in pairs) else "Burstable"
+
+
+def _pod_level(spec: Json, containers: list[Container], version: int) -> Resources | None:
+    if "resources" not in spec or version < versions.POD_LEVEL_RESOURCES:
+        return None
+    requests, limits = written_resources(spec)
+    if not requests and not limits and version >= versions.EMPTY_POD_RESOURCES_IGNORED:
+        return None
+    if limits:
+        requested = aggregate(containers, "requests")
+        requests = limits | {name: requested[name] for name in QOS_RESOURCES if name in requested} | requests
+    if version >= versions.POD_LEVEL_LIMIT_DEFAULTS:
+        limited = aggregate(containers, "limits")
+        for name in QOS_RESOURCES:
+            if name in requests and containers and all(name in container.limits for container in containers):
+                limits.setdefault(name, max(requests[name], limited[name]))
+    return Resources(requests, limits)
