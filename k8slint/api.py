@@ -1,0 +1,67 @@
+"""The Python API."""
+
+import os
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from k8slint.results import LintResult, ResourcesResult
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+
+def lint(
+    paths: StrPath | Iterable[StrPath] = ".",
+    *,
+    config: StrPath | None = None,
+    kube_version: str | None = None,
+    namespace: str | None = None,
+    values: Iterable[StrPath] = (),
+    profile: str | None = None,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+) -> LintResult:
+    """Does what `k8slint check` does. Raises K8slintError for a bad argument or config."""
+    from k8slint.config.loading import load_settings
+    from k8slint.engine.inventory import take_inventory
+    from k8slint.engine.linting import run_lint
+
+    settings = load_settings(
+        os.fspath(config) if config else None,
+        kube_version=kube_version,
+        namespace=namespace,
+        values=_names(values),
+        profile=profile,
+        select=_names(select),
+        ignore=_names(ignore),
+        jobs=1,
+    )
+    return run_lint(take_inventory(_names(paths), settings), settings).result
+
+
+def resources(
+    paths: StrPath | Iterable[StrPath] = ".",
+    *,
+    config: StrPath | None = None,
+    kube_version: str | None = None,
+    namespace: str | None = None,
+    values: Iterable[StrPath] = (),
+    node_memory: str | None = None,
+) -> ResourcesResult:
+    """Does what `k8slint resources` does. Raises K8slintError for a bad argument or config."""
+    from k8slint.config.loading import load_settings
+    from k8slint.engine.inventory import take_inventory
+    from k8slint.engine.measuring import measure, node_bytes
+
+    settings = load_settings(
+        os.fspath(config) if config else None,
+        kube_version=kube_version,
+        namespace=namespace,
+        values=_names(values),
+        jobs=1,
+    )
+    capacity = node_bytes(node_memory)
+    return measure(take_inventory(_names(paths), settings), capacity)
+
+
+def _names(given: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
+    return (os.fspath(given),) if isinstance(given, (str, os.PathLike)) else tuple(os.fspath(path) for path in given)

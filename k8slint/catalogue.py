@@ -1,0 +1,91 @@
+"""The rules as data: the front matter of the pages in rules/."""
+
+import os
+from functools import cache
+from typing import Any, NamedTuple
+
+from k8slint.errors import K8slintError
+from k8slint.kube.wording import did_you_mean, quoted
+from k8slint.parsing.values import build
+from k8slint.results import Severity, Stage
+
+PROFILES = ("default", "strict", "all")
+
+_PACKAGE = os.path.dirname(__file__)
+
+
+class Rule(NamedTuple):
+    id: str
+    family: str
+    severity: Severity
+    stage: Stage | None = None
+    profile: str = "default"
+    """The laxest profile that has the rule."""
+    check: str | None = None
+    """The module below k8slint.checks with its logic. None for what reading and validation find."""
+    fix: str | None = None
+    """`safe`, `unsafe` or `both`."""
+    options: dict[str, Any] = {}  # noqa: RUF012
+    choices: dict[str, list[str]] = {}  # noqa: RUF012
+    """The values that an option is limited to."""
+    peers: dict[str, list[str]] = {}  # noqa: RUF012
+    """Other linters' check ids, by linter."""
+    page: str | None = None
+    """The text of a team's own rule, which has no page in rules/."""
+
+
+def _pages_folder() -> str:
+    """Inside the package in a wheel, and beside it in a checkout."""
+    shipped = os.path.join(_PACKAGE, "rules")
+    return shipped if os.path.isdir(shipped) else os.path.join(os.path.dirname(_PACKAGE), "rules")
+
+
+def _split_page(folder: str, rule_id: str) -> tuple[str, str]:
+    with open(os.path.join(folder, f"{rule_id}.md"), "rb") as stream:
+        _, front, body = stream.read().decode().replace("\r\n", "\n").split("---\n", 2)
+    return front, body.strip()
+
+
+@cache
+def builtin_rules() -> dict[str, Rule]:
+    folder = _pages_folder()
+    ids = sorted(name.removesuffix(".md") for name in os.listdir(folder) if name.endswith(".md"))
+    return {rule_id: Rule(rule_id, **build(_split_page(folder, rule_id)[0]).value) for rule_id in ids}
+
+
+def page_of(rule: Rule) -> str:
+    """The page as Markdown, without its front matter."""
+    return rule.page or _split_page(_pages_folder(), rule.id)[1]
+
+
+def summary_of(rule: Rule) -> str:
+    """The paragraph under the page's title."""
+    return " ".join(page_of(rule).split("\n\n")[1].split())
+
+
+class Catalogue:
+    """The built-in rules and a team's own, by any name that they answer to."""
+
+    def __init__(self, own_rules: tuple[Rule, ...] = ()) -> None:
+        self.rules = builtin_rules() | {rule.id: rule for rule in own_rules}
+        self._aliases: dict[str, tuple[str, ...]] = {}
+
+    def lookup(self, name: str) -> tuple[str, ...]:
+        """The rules that a rule id, a family or another linter's check id stands for."""
+        if name in self.rules:
+            return (name,)
+        if not self._aliases:
+            for rule in self.rules.values():
+                for alias in {rule.family, *(peer for peers in rule.peers.values() for peer in peers)}:
+                    self._aliases[alias] = (*self._aliases.get(alias, ()), rule.id)
+        return self._aliases.get(name, ())
+
+    def expand(self, name: str) -> tuple[str, ...]:
+        """As `lookup`, but an unknown name raises K8slintError."""
+        if found := self.lookup(name):
+            return found
+        raise K8slintError(self.unknown(name))
+
+    def unknown(self, name: str) -> str:
+        hint = did_you_mean(name, [*self.rules, *self._aliases]) or " `k8slint rules` lists them."
+        return f"{quoted(name)} is not a rule or a family.{hint}"

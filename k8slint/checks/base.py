@@ -1,0 +1,72 @@
+"""How a check is declared: a generator of problems, under a decorator that names its rules and its subject."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.problems import Problem
+from k8slint.kube.scope import Scope
+from k8slint.kube.workloads import Container, Workload
+
+WORKLOADS = "workloads"
+"""In place of a kind: every object that holds a pod template."""
+
+
+class Unchecked(NamedTuple):
+    """Yielded for an object, or a part of one, that cannot be judged offline."""
+
+    category: Literal["no-schema", "indirect-pods"]
+    reason: str
+
+
+class Context(NamedTuple):
+    scope: Scope
+    options: Mapping[str, Mapping[str, Any]]
+    """The options of each rule that is on."""
+
+    @property
+    def version(self) -> int:
+        return self.scope.version
+
+
+ObjectCheck = Callable[[KubeObject, Context], Iterable[Problem | Unchecked]]
+WorkloadCheck = Callable[[Workload, Context], Iterable[Problem]]
+ContainerCheck = Callable[[Container, Workload, Context], Iterable[Problem]]
+
+
+class Check(NamedTuple):
+    """Runs if any of its rules is on. Problems of the others are dropped."""
+
+    rules: tuple[str, ...]
+    kinds: Collection[str] | None
+    """Values of `KubeObject.key`, or None for every object."""
+    run: ObjectCheck
+
+
+def object_check(*rules: str, kinds: Collection[str] | None = None) -> Callable[[ObjectCheck], Check]:
+    return lambda function: Check(rules, kinds, function)
+
+
+def workload_check(*rules: str) -> Callable[[WorkloadCheck], Check]:
+    def declare(function: WorkloadCheck) -> Check:
+        def run(obj: KubeObject, context: Context) -> Iterator[Problem]:
+            for workload in context.scope.workloads(obj):
+                yield from function(workload, context)
+
+        return Check(rules, (WORKLOADS,), run)
+
+    return declare
+
+
+def container_check(*rules: str) -> Callable[[ContainerCheck], Check]:
+    """For every container: init containers and sidecars too."""
+
+    def declare(function: ContainerCheck) -> Check:
+        def run(obj: KubeObject, context: Context) -> Iterator[Problem]:
+            for workload in context.scope.workloads(obj):
+                for container in workload.containers:
+                    yield from function(container, workload, context)
+
+        return Check(rules, (WORKLOADS,), run)
+
+    return declare

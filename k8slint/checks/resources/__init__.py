@@ -1,0 +1,1 @@
+"""Requests, limits, and what they turn into."""

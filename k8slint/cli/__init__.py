@@ -1,0 +1,67 @@
+"""The command line, and the one place where exceptions become messages and exit codes."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from k8slint import __version__
+from k8slint.cli.output import TROUBLE, complain
+from k8slint.errors import K8slintError, describe_bug
+
+COMMANDS = ("check", "resources", "rules", "explain")
+"""Each is the function of that name in the module of that name, imported only when it is used."""
+
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"k8slint.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Without a command, the command is `check`."""
+        is_ours = args[0] in (*COMMANDS, "--help", "-h", "--version") if args else ctx.resilient_parsing
+        return super().parse_args(ctx, args if is_ours else ["check", *args])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="k8slint %(version)s")
+def commands() -> None:
+    """Says offline what a Kubernetes cluster will do with your manifests.
+
+    Without a command, `check` runs: `k8slint deploy/` lints that folder.
+    """
+
+
+def main() -> NoReturn:
+    # A run builds millions of objects and no cycles worth collecting.
+    gc.disable()
+    try:
+        status = commands.main(prog_name="k8slint", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = TROUBLE
+    except (click.Abort, KeyboardInterrupt):
+        status = _INTERRUPTED
+    except K8slintError as error:
+        complain(str(error))
+        status = TROUBLE
+    except MemoryError:
+        complain("ran out of memory. Check fewer files at a time.")
+        status = TROUBLE
+    except Exception as error:
+        if os.environ.get("K8SLINT_DEBUG"):
+            raise
+        complain(describe_bug("the run", error))
+        status = TROUBLE
+    sys.exit(status or 0)

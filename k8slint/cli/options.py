@@ -1,0 +1,40 @@
+"""The options that commands share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from k8slint.kube.versions import NEWEST, OLDEST
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+config_option = click.option("--config", metavar="FILE", help="Use this config, not the nearest .k8slint.yaml.")
+
+_INPUT_OPTIONS = (
+    click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]..."),
+    config_option,
+    click.option("--kube-version", metavar="VERSION", help=f"1.{OLDEST} to 1.{NEWEST}, which is the default."),
+    click.option("--namespace", "-n", metavar="NAME", help="The namespace of objects that name none."),
+    click.option("--values", "-f", multiple=True, metavar="FILE", help="A values file for the charts. Repeatable."),
+    click.option("--set", "set_values", multiple=True, metavar="KEY=VALUE", help="A value for the charts. Repeatable."),
+    click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Tasks to run side by side."),
+    click.option("--verbose", "-v", is_flag=True, help="List what was not checked."),
+)
+
+
+def input_options(command: Command) -> Command:
+    """Adds `paths`, `config` and `verbose`, and flags that are named as the fields of Settings."""
+    for option in reversed(_INPUT_OPTIONS):
+        command = option(command)
+    return command
+
+
+def output_options(formats: Iterable[str]) -> Callable[[Command], Command]:
+    """Adds `output_format`, whose default is the first, and `output`."""
+    choices = list(formats)
+    choose = click.option(
+        "--format", "output_format", type=click.Choice(choices), default=choices[0], show_default=True
+    )
+    write = click.option("--output", "-o", metavar="FILE", help="Write the result here, not to standard output.")
+    return lambda command: choose(write(command))

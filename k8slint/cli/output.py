@@ -1,0 +1,62 @@
+"""Results go to standard output or a file. Trouble goes to standard error."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import TextIO
+
+import click
+
+from k8slint.errors import K8slintError
+from k8slint.report.escaping import log_line, printable
+from k8slint.report.summary import task_summary
+from k8slint.results import RunResult
+
+CLEAN, FINDINGS, TROUBLE = 0, 1, 2
+
+
+def emit(text: str, file: str | None = None) -> None:
+    """Colours are kept only on a terminal."""
+    try:
+        if file is None or file == "-":
+            _write(sys.stdout, text)
+        else:
+            with open(file, "w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+                stream.write(click.unstyle(text))
+    except BrokenPipeError:
+        pass  # The reader has seen enough, as `head` does. The exit code still tells the result.
+    except OSError as error:
+        raise K8slintError(f"cannot write to {file or 'standard output'}: {error.strerror}") from None
+
+
+def tell(line: str) -> None:
+    with suppress(OSError):
+        _write(sys.stderr, f"{log_line(line)}\n")
+
+
+def complain(message: str) -> None:
+    tell(f"k8slint: {printable(message)}")
+
+
+def conclude(result: RunResult, *, failed: bool = False) -> int:
+    """Reports what went wrong with the run itself, and returns the exit code."""
+    for trouble in result.troubles:
+        complain(trouble)
+    for line in task_summary(result.tasks):
+        tell(line)
+    if not result.is_complete:
+        return TROUBLE
+    return FINDINGS if failed else CLEAN
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        return
+    encoding = stream.encoding or "utf-8"
+    colour = False if os.environ.get("NO_COLOR") else True if os.environ.get("FORCE_COLOR") else None
+    try:
+        click.echo(text.encode(encoding, "backslashreplace").decode(encoding), stream, nl=False, color=colour)
+    except OSError:
+        # Else Python tries to flush the rest at exit, and prints a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise

@@ -1,0 +1,32 @@
+"""`k8slint resources`."""
+
+from typing import Any
+
+import click
+
+from k8slint.cli.options import input_options, output_options
+from k8slint.cli.output import conclude, emit
+from k8slint.cli.reading import read_inputs
+from k8slint.config.loading import load_settings
+from k8slint.engine.measuring import measure, node_bytes
+from k8slint.report.json_output import render_resources
+
+
+@click.command()
+@input_options
+@output_options(("json",))
+@click.option("--node-memory", metavar="QUANTITY", help="A node's memory, for the oom_score_adj of Burstable pods.")
+def resources(
+    paths: tuple[str, ...],
+    config: str | None,
+    verbose: bool,
+    output_format: str,
+    output: str | None,
+    node_memory: str | None,
+    **flags: Any,
+) -> int:
+    """Show each pod's QoS class, and what each container's resources turn into."""
+    capacity = node_bytes(node_memory)
+    result = measure(read_inputs(paths, load_settings(config, **flags)), capacity)
+    emit(render_resources(result), output)
+    return conclude(result)

@@ -1,0 +1,1 @@
+"""Settings: `.k8slint.yaml`, with the flags on top."""

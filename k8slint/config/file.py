@@ -1,0 +1,112 @@
+"""Reads `.k8slint.yaml`. docs/k8slint.schema.json describes the same keys for editors."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from k8slint.catalogue import PROFILES, Catalogue, Rule
+from k8slint.config.cursor import Cursor, open_cursors
+from k8slint.config.settings import FAIL_LEVELS, Override, PathPatterns, RuleSetting, Settings, display_path
+from k8slint.kube.versions import parse_version
+from k8slint.parsing.source import read_source
+from k8slint.results import SEVERITIES
+
+_LEVELS = (*SEVERITIES, "on", "off")
+
+
+def read_config(path: str) -> Settings:
+    settings = Settings(Catalogue(), root=os.path.dirname(path) or ".")
+    cursors = open_cursors(read_source(path))
+    if len(cursors) > 1:
+        cursors[1].fail("the config is one document. Remove the `---` above this.")
+    entries = cursors[0].mapping(READERS) if cursors else {}
+    for key, read in READERS.items():
+        if key in entries:
+            settings = settings._replace(**{key.replace("-", "_"): read(entries[key], settings)})
+    return settings
+
+
+def resolved_path(entry: Cursor, settings: Settings) -> str:
+    """Paths in the config are relative to its folder."""
+    return display_path(os.path.join(settings.root, entry.text()))
+
+
+def existing_paths(entry: Cursor, settings: Settings) -> tuple[str, ...]:
+    for item in entry.items():
+        if not os.path.exists(resolved_path(item, settings)):
+            item.fail(f"{item.text()} does not exist.")
+    return tuple(resolved_path(item, settings) for item in entry.items())
+
+
+def _version(entry: Cursor, _: Settings) -> int:
+    try:
+        return parse_version(entry.text())
+    except ValueError as error:
+        entry.fail(f"{error}.")
+
+
+def _patterns(entry: Cursor, settings: Settings) -> PathPatterns:
+    try:
+        return PathPatterns(entry.texts(), settings.root)
+    except ValueError as error:
+        entry.fail(f"{error}.")
+
+
+def _rules(entry: Cursor, settings: Settings) -> dict[str, RuleSetting]:
+    """A rule's own entry wins over its family's, whatever their order."""
+    catalogue = settings.catalogue
+    rules: dict[str, RuleSetting] = {}
+    for name, setting in sorted(entry.mapping().items(), key=lambda pair: pair[0] in catalogue.rules):
+        for rule_id in catalogue.lookup(name) or setting.fail(catalogue.unknown(name), on_key=True):
+            rules[rule_id] = _rule_setting(setting, catalogue.rules[rule_id])
+    return rules
+
+
+def _rule_setting(entry: Cursor, rule: Rule) -> RuleSetting:
+    if not entry.is_mapping:
+        return RuleSetting(_level(entry), {})
+    options = entry.mapping(("severity", *rule.options))
+    level = _level(options.pop("severity")) if "severity" in options else None
+    return RuleSetting(level, {name: _option(value, rule, name) for name, value in options.items()})
+
+
+def _level(entry: Cursor) -> str:
+    """A formatter may have turned `off` into `false`."""
+    if isinstance(entry.value, bool):
+        return "on" if entry.value else "off"
+    return entry.choice(_LEVELS)
+
+
+def _option(entry: Cursor, rule: Rule, name: str) -> Any:
+    """An option has the type of its default."""
+    if name in rule.choices:
+        return entry.choice(rule.choices[name])
+    match rule.options[name]:
+        case bool():
+            return entry.flag()
+        case int() | float():
+            return entry.number()
+        case list():
+            return list(entry.texts())
+    return entry.text()
+
+
+def _overrides(entry: Cursor, settings: Settings) -> tuple[Override, ...]:
+    items = (item.mapping(("paths", "rules"), required=("paths", "rules")) for item in entry.items())
+    return tuple(Override(_patterns(item["paths"], settings), _rules(item["rules"], settings)) for item in items)
+
+
+READERS: dict[str, Callable[[Cursor, Settings], Any]] = {
+    "kube-version": _version,
+    "namespace": lambda entry, _: entry.text(),
+    "profile": lambda entry, _: entry.choice(PROFILES),
+    "fail-on": lambda entry, _: entry.choice(FAIL_LEVELS),
+    "exclude": _patterns,
+    "context": existing_paths,
+    "schemas": existing_paths,
+    "allow-unchecked": _patterns,
+    "variables": lambda entry, _: {name: value.text() for name, value in entry.mapping().items()},
+    "rules": _rules,
+    "overrides": _overrides,
+}
+"""Each key sets the field of Settings with its name. They are read in this order."""

@@ -1,0 +1,80 @@
+"""Everything that steers a run, after the config and the flags are merged."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from k8slint.catalogue import Catalogue
+from k8slint.kube.versions import NEWEST
+
+FAIL_LEVELS = ("error", "warning", "note", "never")
+
+
+class PathPatterns:
+    """Patterns as in .gitignore, relative to a folder."""
+
+    def __init__(self, patterns: Sequence[str] = (), root: str = ".") -> None:
+        self._root = root
+        self._spec = None
+        if patterns:
+            from pathspec import GitIgnoreSpec
+
+            self._spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
+
+    def verdict(self, path: str, *, is_folder: bool = False) -> bool | None:
+        """True if a pattern matches, False if a `!` pattern has the last word, and None if none applies."""
+        if self._spec is None:
+            return None
+        relative = display_path(path, self._root)
+        if relative.startswith("../"):
+            return None
+        return self._spec.check_file(f"{relative}/" if is_folder else relative).include
+
+    def match(self, path: str, *, is_folder: bool = False) -> bool:
+        return bool(self.verdict(path, is_folder=is_folder))
+
+
+class RuleSetting(NamedTuple):
+    level: str | None
+    """A severity, `on` or `off`."""
+    options: Mapping[str, Any]
+
+
+class Override(NamedTuple):
+    paths: PathPatterns
+    rules: Mapping[str, RuleSetting]
+
+
+class Settings(NamedTuple):
+    """Paths are as `display_path` gives them."""
+
+    catalogue: Catalogue
+    root: str = "."
+    """The folder of the config file."""
+    kube_version: int = NEWEST
+    namespace: str | None = None
+    jobs: int | None = None
+    exclude: PathPatterns = PathPatterns()
+    context: tuple[str, ...] = ()
+    schemas: tuple[str, ...] = ()
+    variables: Mapping[str, str] = {}
+
+    allow_unchecked: PathPatterns = PathPatterns()
+    values: tuple[str, ...] = ()
+    set_values: tuple[str, ...] = ()
+
+    profile: str = "default"
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    rules: Mapping[str, RuleSetting] = {}
+    overrides: tuple[Override, ...] = ()
+    fail_on: str = "warning"
+
+
+def display_path(path: str, start: str = ".") -> str:
+    """Relative to the working directory, with `/`. On another Windows drive it stays absolute."""
+    try:
+        relative = os.path.relpath(path, start)
+    except ValueError:
+        relative = os.path.abspath(path)
+    return relative.replace(os.sep, "/")

@@ -1,0 +1,1 @@
+"""One run: tasks and workers, scopes, rule selection, suppression, baseline."""

@@ -1,0 +1,94 @@
+"""Turns a problem, which has a path, into a finding, which has a file and a line."""
+
+from binascii import crc32
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from k8slint.catalogue import Rule
+from k8slint.engine.loading import Entry
+from k8slint.engine.secrecy import may_show
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import FieldPath, dig, format_path
+from k8slint.kube.problems import Problem
+from k8slint.kube.wording import quoted
+from k8slint.parsing.faults import Fault
+from k8slint.results import Finding, FixOffer, ObjectRef, Related, Severity
+from k8slint.sources.origins import Place
+
+
+class Placed(NamedTuple):
+    problem: Problem
+    entry: Entry
+    place: Place
+
+
+def fault_problem(fault: Fault, entry: Entry) -> Problem:
+    match fault.kind:
+        case "duplicate":
+            message = f"{quoted(fault.message)} is given twice. kubectl silently keeps only this one."
+            if fault.path == ("apiVersion",):
+                message += " The object above is lost: put `---` between the two."
+            return Problem("duplicate-key", fault.path[len(entry.prefix) :], message, on_key=True)
+        case "dropped":
+            message = "kubectl silently drops everything from here to the next `---`. Put `---` above this line."
+            return Problem("dropped-object", (), message)
+        case "template":
+            message = "This is a template, so it was not checked. Render it, and pipe the result into `k8slint -`."
+            return Problem("unrendered-template", (), message)
+    return Problem("invalid-yaml", (), f"kubectl cannot read this: {fault.message}")
+
+
+def container_at(obj: KubeObject, path: FieldPath) -> str | None:
+    for pod in obj.pods:
+        inner = path[len(pod.spec_path) :]
+        if path[: len(pod.spec_path)] == pod.spec_path and inner[:1] in (("containers",), ("initContainers",)):
+            name: str | None = dig(pod.spec, *inner[:2], "name")
+            return name
+    return None
+
+
+def make_finding(
+    placed: Placed, rule: Rule, severity: Severity, fingerprint: str, entry_of: Mapping[KubeObject, Entry]
+) -> Finding:
+    problem, entry, place = placed
+    obj, excerpt, fix = entry.obj, place.excerpt, problem.fix
+    related = []
+    for also in problem.related:
+        other = (entry_of[also.owner] if also.owner else entry).locate(also.path)
+        related.append(Related(other.file, other.line, also.label))
+    return Finding(
+        rule=rule.id,
+        severity=severity,
+        stage=rule.stage,
+        message=f"{problem.message} {place.hint}".rstrip(),
+        file=place.file,
+        line=place.line,
+        column=excerpt.column if excerpt and place.line else None,
+        object=ObjectRef(obj.kind, obj.name, obj.namespace) if obj else None,
+        container=container_at(obj, problem.path) if obj else None,
+        path=format_path(problem.path) or None,
+        related=(*related, *place.related),
+        fix=FixOffer(fix.safe, fix.description) if fix and all(entry.site(edit.path) for edit in fix.edits) else None,
+        fingerprint=fingerprint,
+        _excerpt=excerpt if excerpt and may_show(excerpt, entry, problem) else None,
+    )
+
+
+def identity(placed: Placed, file: str) -> tuple[str, str, str, str]:
+    """File, object, rule and field: what stays the same when lines move. List items go by name where they have one."""
+    obj, path = placed.entry.obj, placed.problem.path
+    if obj is None:
+        return file, "", placed.problem.rule, ""
+    steps = (
+        dig(obj.data, *path[: depth + 1], "name") or "" if isinstance(step, int) else step
+        for depth, step in enumerate(path)
+    )
+    namespace = obj.metadata.get("namespace")
+    name = f"{namespace}/{obj.kind}/{obj.name}" if namespace else repr(obj)
+    return file, name, placed.problem.rule, ".".join(str(step) for step in steps if step)
+
+
+def fingerprint_of(parts: tuple[str, ...], occurrence: int) -> str:
+    """Two CRCs give 64 bits without the start-up cost of hashlib. Nothing here needs to resist an attacker."""
+    data = "\0".join((*parts, str(occurrence))).encode(errors="surrogatepass")
+    return f"{crc32(data):08x}{crc32(data[::-1]):08x}"

@@ -1,0 +1,105 @@
+"""Runs the checks over an inventory, and settles which problems become findings."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from k8slint.checks.base import Context, Unchecked
+from k8slint.config.settings import Settings, display_path
+from k8slint.engine.findings import Placed, fault_problem, fingerprint_of, identity, make_finding
+from k8slint.engine.inventory import Group, Inventory
+from k8slint.engine.loading import Entry
+from k8slint.engine.selection import RuleSet, Selection
+from k8slint.engine.variables import as_placeholder_note, placeholder_in
+from k8slint.errors import describe_bug
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.problems import Problem
+from k8slint.results import SEVERITIES, Finding, LintResult, NotChecked
+
+
+class Lint(NamedTuple):
+    result: LintResult
+    placed: list[Placed]
+    """What each finding was made from, in the same order."""
+
+
+def run_lint(inventory: Inventory, settings: Settings) -> Lint:
+    selection = Selection(settings)
+    found: list[tuple[Finding, Placed]] = []
+    occurrences: Counter[tuple[str, ...]] = Counter()
+    for placed in _distinct(_placed_problems(inventory, settings, selection)):
+        rule = settings.catalogue.rules[placed.problem.rule]
+        severity = selection.for_paths(placed.entry.origin.name, placed.place.file).severities.get(rule.id)
+        if severity is None:
+            continue
+        key = identity(placed, display_path(placed.place.file, settings.root))
+        occurrences[key] += 1
+        fingerprint = fingerprint_of(key, occurrences[key])
+        found.append((make_finding(placed, rule, severity, fingerprint, inventory.entry_of), placed))
+    found.sort(key=lambda pair: _reading_order(pair[0]))
+    result = LintResult(
+        findings=tuple(finding for finding, _ in found),
+        files=inventory.files,
+        objects=sum(entry.obj is not None for group in inventory.groups for entry in group.entries),
+        suppressed=0,
+        **inventory.accounts(),
+    )
+    return Lint(result, [placed for _, placed in found])
+
+
+def _reading_order(finding: Finding) -> tuple[object, ...]:
+    return (finding.file, finding.line or 0, finding.column or 0, SEVERITIES.index(finding.severity), finding.rule)
+
+
+def _placed_problems(inventory: Inventory, settings: Settings, selection: Selection) -> Iterator[Placed]:
+    for group in inventory.groups:
+        for entry in group.entries:
+            rules = selection.for_paths(entry.origin.name)
+            problems = entry.problems
+            if entry.obj:
+                problems = [*problems, *_run_checks(entry.obj, entry, group, rules, inventory)]
+                problems = list(_past_placeholders(problems, entry.obj, settings))
+            for problem in problems:
+                if problem.rule in rules.severities:
+                    yield Placed(problem, entry, entry.locate(problem.path, on_key=problem.on_key))
+            for fault in entry.faults:
+                yield Placed(fault_problem(fault, entry), entry, entry.origin.locate_fault(fault))
+
+
+def _run_checks(obj: KubeObject, entry: Entry, group: Group, rules: RuleSet, inventory: Inventory) -> list[Problem]:
+    context = Context(group.scope, rules.options)
+    problems = []
+    for check in rules.checks_for(obj):
+        try:
+            for item in check.run(obj, context):
+                if isinstance(item, Unchecked):
+                    inventory.not_checked.append(NotChecked(entry.origin.name, f"{obj}: {item.reason}", item.category))
+                elif obj.is_readable(item.path):
+                    problems.append(item)
+        except Exception as error:
+            inventory.troubles.append(describe_bug(f"the rule {check.rules[0]} on {obj} in {entry.origin.name}", error))
+    return problems
+
+
+def _past_placeholders(problems: list[Problem], obj: KubeObject, settings: Settings) -> Iterator[Problem]:
+    """A placeholder's real value is not known, so a refusal of it becomes one note, and advice is dropped."""
+    noted = set()
+    for problem in problems:
+        if not (placeholder := placeholder_in(obj, problem)):
+            yield problem
+        elif settings.catalogue.rules[problem.rule].stage == "apply" and placeholder not in noted:
+            noted.add(placeholder)
+            yield as_placeholder_note(problem, placeholder)
+
+
+def _distinct(all_placed: Iterator[Placed]) -> Iterator[Placed]:
+    """One line of a base or a template that goes wrong in the same way in several objects is one finding."""
+    first_entry: dict[tuple[object, ...], Entry] = {}
+    said = set()
+    for placed in all_placed:
+        problem, entry, place = placed
+        where = (place.line, place.excerpt and place.excerpt.column) if place.line else repr(entry.obj)
+        key = (problem.rule, place.file, where, problem.path[-2:], place.hint)
+        if first_entry.setdefault(key, entry) is entry and (key, problem.message) not in said:
+            said.add((key, problem.message))
+            yield placed

@@ -1,0 +1,86 @@
+"""The records of `k8slint resources`."""
+
+from k8slint.engine.inventory import Inventory
+from k8slint.engine.loading import Entry
+from k8slint.errors import K8slintError
+from k8slint.kube import cgroups
+from k8slint.kube.paths import overlap
+from k8slint.kube.quantity import MI, format_amounts, parse_quantity, whole_units
+from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload
+from k8slint.results import ContainerResources, ResourcesResult, WorkloadResources
+
+
+def node_bytes(quantity: str | None) -> int | None:
+    if quantity is None:
+        return None
+    try:
+        amount = parse_quantity(quantity)
+    except ValueError:
+        amount = 0
+    if amount < MI:
+        raise K8slintError(f"{quantity} is not a node's memory. Give a quantity such as 16Gi.")
+    return whole_units(amount)
+
+
+def measure(inventory: Inventory, node_memory: int | None) -> ResourcesResult:
+    note_broken_documents(inventory)
+    workloads = tuple(
+        _workload(entry, workload, node_memory, group.scope.version) for group, entry, workload in inventory.workloads()
+    )
+    return ResourcesResult(workloads=workloads, **inventory.accounts())
+
+
+def note_broken_documents(inventory: Inventory) -> None:
+    """For a command that has no findings, a document that does not parse is something it could not read."""
+    for group in inventory.groups:
+        for entry in group.entries:
+            for fault in entry.faults:
+                if fault.kind == "syntax":
+                    place = entry.origin.locate_fault(fault)
+                    where = f"{place.file}:{place.line}" if place.line else place.file
+                    inventory.troubles.append(f"cannot read {where}: {fault.message}")
+
+
+def _workload(entry: Entry, workload: Workload, node_memory: int | None, version: int) -> WorkloadResources:
+    obj, place = workload.obj, entry.locate(())
+    requests, limits = workload.charged
+    refusals = (
+        p.message for p in entry.problems if overlap(p.path, workload.pod.path) and p.rule != "empty-unknown-field"
+    )
+    return WorkloadResources(
+        file=place.file,
+        line=place.line,
+        kind=obj.kind,
+        name=obj.name,
+        namespace=obj.namespace,
+        replicas=workload.replicas,
+        qos_class=workload.qos,
+        priority_class=workload.pod.spec.get("priorityClassName") or None,
+        requests=format_amounts(requests),
+        limits=format_amounts(limits),
+        unlimited=tuple(name for name in QOS_RESOURCES if not workload.is_limited(name)),
+        refusal=next(refusals, None),
+        containers=tuple(_container(entry, workload, each, node_memory, version) for each in workload.containers),
+    )
+
+
+def _container(
+    entry: Entry, workload: Workload, container: Container, node_memory: int | None, version: int
+) -> ContainerResources:
+    place = entry.locate(container.path)
+    kernel = cgroups.kernel_settings(workload, container)
+    return ContainerResources(
+        name=container.name,
+        role=container.role,
+        file=place.file,
+        line=place.line,
+        requests=format_amounts(container.requests),
+        limits=format_amounts(container.limits),
+        cpu_shares=kernel.cpu_shares,
+        cpu_weight=cgroups.cpu_weight(kernel.cpu_shares),
+        cpu_weight_linear=cgroups.cpu_weight(kernel.cpu_shares, "linear"),
+        cfs_quota_us=kernel.cfs_quota_us,
+        cfs_period_us=cgroups.CFS_PERIOD_US,
+        memory_limit_bytes=kernel.memory_limit_bytes,
+        oom_score_adj=cgroups.oom_score_adj(workload, container, node_memory, version),
+    )

@@ -1,0 +1,80 @@
+"""Which rules are on for a path, how severe they are there, and which checks that takes."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from k8slint.catalogue import PROFILES
+from k8slint.checks.base import WORKLOADS, Check
+from k8slint.config.settings import RuleSetting, Settings
+from k8slint.kube.objects import KubeObject
+from k8slint.results import SEVERITIES, Severity
+
+# A file that cannot be read is reported under any --select, since no selected rule could check it.
+_ALWAYS_SELECTED = ("invalid-yaml",)
+
+
+class RuleSet:
+    def __init__(self, settings: Settings, layers: list[Mapping[str, RuleSetting]]) -> None:
+        self.severities: dict[str, Severity] = {}
+        self.options: dict[str, Mapping[str, Any]] = {}
+        self._checks: dict[tuple[str, bool], list[Check]] = {}
+        self._modules: dict[str, None] = {}
+        profiles = PROFILES[: PROFILES.index(settings.profile) + 1]
+        for rule in settings.catalogue.rules.values():
+            is_on, severity, options = rule.profile in profiles, rule.severity, rule.options
+            for depth, layer in enumerate(layers):
+                if setting := layer.get(rule.id):
+                    is_on, options = setting.level != "off", {**options, **setting.options}
+                    severity = setting.level if setting.level in SEVERITIES else severity
+                if depth == 0 and settings.select:  # The flag wins over `rules`, and `overrides` still apply.
+                    is_on = rule.id in settings.select
+            if settings.select and rule.id not in settings.select:
+                is_on = rule.id in _ALWAYS_SELECTED
+            if is_on and rule.id not in settings.ignore:
+                self.severities[rule.id], self.options[rule.id] = severity, options
+                if rule.check:
+                    self._modules[rule.check] = None
+
+    def checks_for(self, obj: KubeObject) -> list[Check]:
+        key = (obj.key, bool(obj.pods))
+        if key not in self._checks:
+            self._checks[key] = [
+                check
+                for module in self._modules
+                for check in checks_in(module)
+                if check.kinds is None or obj.key in check.kinds or (obj.pods and WORKLOADS in check.kinds)
+                if any(rule in self.severities for rule in check.rules)
+            ]
+        return self._checks[key]
+
+
+class Selection:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._overrides: dict[str, frozenset[int]] = {}
+        self._rule_sets: dict[frozenset[int], RuleSet] = {}
+
+    def for_paths(self, *paths: str) -> RuleSet:
+        """The rules under the overrides that match any of the paths. A folder ends in `/`."""
+        matching = frozenset[int]().union(*map(self._matching, paths))
+        if matching not in self._rule_sets:
+            layers = [self._settings.rules, *(self._settings.overrides[index].rules for index in sorted(matching))]
+            self._rule_sets[matching] = RuleSet(self._settings, layers)
+        return self._rule_sets[matching]
+
+    def _matching(self, path: str) -> frozenset[int]:
+        if path not in self._overrides:
+            self._overrides[path] = frozenset(
+                index
+                for index, override in enumerate(self._settings.overrides)
+                if override.paths.match(path, is_folder=path.endswith("/"))
+            )
+        return self._overrides[path]
+
+
+@cache
+def checks_in(module: str) -> list[Check]:
+    """Imported only now, so that rules that are off cost no start-up time."""
+    return [value for value in vars(import_module(f"k8slint.checks.{module}")).values() if isinstance(value, Check)]

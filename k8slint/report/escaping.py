@@ -1,0 +1,29 @@
+"""Keeps text from a manifest as text, wherever it is shown."""
+
+import re
+
+
+def printable(text: str) -> str:
+    """One line with no control, direction or surrogate characters, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def log_line(text: str) -> str:
+    """Defuses what CI runners take for a command: `::` at the start of a line, and `##[` or `##vso[` anywhere."""
+    if text.lstrip().startswith("::"):
+        text = text.replace("::", ":\\:", 1)
+    return re.sub(r"##(?=\w*\[)", r"#\\#", text) if "##" in text else text
+
+
+def markdown(text: str) -> str:
+    """Safe in a paragraph or a table cell: no markup, link, mention or emoji is made of it."""
+    escaped = re.sub(r"[\\`*_\[\]<>|~&#$!]", r"\\\g<0>", printable(text))
+    return re.sub(r"(?<=@)|(?<=:)(?=//|\w+:)|(?<=www)(?=\.)", "<!-- -->", escaped)
+
+
+def spreadsheet_cell(text: str) -> str:
+    """A leading apostrophe stops a spreadsheet from running the text as a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

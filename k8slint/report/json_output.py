@@ -1,0 +1,30 @@
+"""JSON. Fields may be added; none is ever removed or changed."""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+from k8slint.results import SEVERITIES, LintResult, ResourcesResult, RunResult
+
+VERSION = 1
+
+
+def render_findings(result: LintResult) -> str:
+    counts = {f"{severity}s": result.count(severity) for severity in SEVERITIES}
+    summary = {"files": result.files, "objects": result.objects, **counts, "suppressed": result.suppressed}
+    return render_document(result, {"findings": result.findings}, summary)
+
+
+def render_resources(result: ResourcesResult) -> str:
+    return render_document(result, {"workloads": result.workloads})
+
+
+def render_document(result: RunResult, body: dict[str, Any], summary: dict[str, Any] | None = None) -> str:
+    """`body`, in what every command's JSON has: the version, the tasks, and what was not checked."""
+    summary = {**(summary or {}), "not_checked": result.not_checked, "troubles": result.troubles}
+    document = {"version": VERSION, **body, "tasks": result.tasks, "summary": summary}
+    return json.dumps(document, indent=2, default=_record) + "\n"
+
+
+def _record(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record) if not field.metadata}

@@ -1,0 +1,56 @@
+"""The closing lines of a run."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from k8slint.kube.wording import counted
+from k8slint.report.escaping import printable
+from k8slint.results import SEVERITIES, LintResult, NotChecked, TaskResult
+
+_UNCHECKED_NOUNS = {
+    "render": ("chart or overlay", "charts or overlays"),
+    "template": ("template", "templates"),
+    "patch": ("stray patch", "stray patches"),
+    "encrypted": ("encrypted file", "encrypted files"),
+    "no-schema": ("object with no schema", "objects with no schema"),
+    "indirect-pods": ("object whose pods a controller makes", "objects whose pods a controller makes"),
+}
+
+
+def findings_summary(result: LintResult) -> str:
+    counts = [counted(count, severity) for severity in SEVERITIES if (count := result.count(severity))]
+    suppressed = f" ({result.suppressed:,} suppressed)" if result.suppressed else ""
+    checked = f"Checked {counted(result.objects, 'object')} in {counted(result.files, 'file')}"
+    return f"{checked}: {', '.join(counts) or 'no findings'}{suppressed}."
+
+
+def unchecked_summary(not_checked: Sequence[NotChecked], *, verbose: bool) -> list[str]:
+    """One line that counts, or with `verbose` a line for each."""
+    if not not_checked:
+        return []
+    if verbose:
+        return ["Not checked:", *(printable(f"  {item.file}: {item.reason}") for item in not_checked)]
+    counts = Counter[str](item.category for item in not_checked)
+    parts = (counted(counts[category], *nouns) for category, nouns in _UNCHECKED_NOUNS.items() if counts[category])
+    return [f"Not checked: {', '.join(parts)} (--verbose lists them)."]
+
+
+def task_summary(tasks: Sequence[TaskResult]) -> Iterator[str]:
+    """Nothing if all tasks succeeded. Else the failed ones' own words, then how every task ended."""
+    failed = [task for task in tasks if task.exit_code]
+    for task in failed:
+        yield printable(f"Task #{task.task_id} failed: {task.name}")
+        yield from (f"  {printable(line.expandtabs(4))}" for line in task.error.splitlines())
+        yield ""
+    if failed:
+        yield "Task Exit Code Summary:"
+        yield from (printable(f"Task #{task.task_id}: {_ending(task)}  [{task.name}]") for task in tasks)
+
+
+def _ending(task: TaskResult) -> str:
+    if not task.is_terminated_by_signal:
+        return f"failed with exit code {task.exit_code}" if task.exit_code else "completed successfully"
+    from signal import Signals
+
+    name = next((signal.name for signal in Signals if signal == task.exit_code), "unnamed")
+    return f"terminated by signal {task.exit_code} ({name})"

@@ -1,0 +1,145 @@
+"""The records that a run returns. Their fields are those of the JSON output, and more may be added."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+Severity: TypeAlias = Literal["error", "warning", "note"]
+Stage: TypeAlias = Literal["apply", "admission", "scheduling", "runtime"]
+
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+INTERNAL = {"internal": True}
+"""Marks a field that is neither API nor JSON."""
+
+
+class Excerpt(NamedTuple):
+    """A line to show, and the stretch of it to underline."""
+
+    text: str
+    column: int
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectRef:
+    kind: str
+    name: str
+    namespace: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Related:
+    file: str
+    line: int | None
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class FixOffer:
+    safe: bool
+    description: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`line` and `column` are None where only the file is known."""
+
+    rule: str
+    severity: Severity
+    stage: Stage | None
+    message: str
+    file: str
+    line: int | None
+    column: int | None
+    object: ObjectRef | None
+    container: str | None
+    path: str | None
+    related: tuple[Related, ...]
+    fix: FixOffer | None
+    fingerprint: str
+    """Names the same fault in later runs, wherever its line has moved."""
+    _excerpt: Excerpt | None = field(default=None, repr=False, compare=False, metadata=INTERNAL)
+
+
+@dataclass(frozen=True, slots=True)
+class TaskResult:
+    """For a task that a signal ended, `exit_code` is the signal's number."""
+
+    task_id: int
+    name: str
+    exit_code: int
+    is_terminated_by_signal: bool
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class NotChecked:
+    file: str
+    reason: str
+    category: Literal["template", "no-schema", "indirect-pods", "render", "patch", "encrypted"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunResult:
+    tasks: tuple[TaskResult, ...]
+    not_checked: tuple[NotChecked, ...]
+    troubles: tuple[str, ...]
+    """What went wrong outside the tasks, such as an unreadable file."""
+
+    @property
+    def is_complete(self) -> bool:
+        """False where the command line exits 2: a task failed, or something could not be read."""
+        return not self.troubles and not any(task.exit_code for task in self.tasks)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LintResult(RunResult):
+    findings: tuple[Finding, ...]
+    files: int
+    objects: int
+    suppressed: int
+
+    def count(self, severity: Severity) -> int:
+        return sum(finding.severity == severity for finding in self.findings)
+
+
+@dataclass(frozen=True, slots=True)
+class ContainerResources:
+    name: str
+    role: Literal["init", "sidecar", "app"]
+    file: str
+    line: int | None
+    requests: dict[str, str]
+    limits: dict[str, str]
+    cpu_shares: int
+    cpu_weight: int
+    cpu_weight_linear: int
+    cfs_quota_us: int | None
+    cfs_period_us: int
+    memory_limit_bytes: int | None
+    oom_score_adj: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class WorkloadResources:
+    """`requests` and `limits` are one pod's totals, overhead included."""
+
+    file: str
+    line: int | None
+    kind: str
+    name: str
+    namespace: str | None
+    replicas: int | None
+    qos_class: Literal["Guaranteed", "Burstable", "BestEffort"]
+    priority_class: str | None
+    requests: dict[str, str]
+    limits: dict[str, str]
+    unlimited: tuple[str, ...]
+    """`cpu` or `memory`, if some container has no such limit: then neither has the pod, whatever `limits` says."""
+    refusal: str | None
+    """Why the API server refuses the workload, in which case the numbers never take effect."""
+    containers: tuple[ContainerResources, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ResourcesResult(RunResult):
+    workloads: tuple[WorkloadResources, ...]

@@ -1,0 +1,106 @@
+"""Sets up what it needs, in .venv/ and .tools/, and runs one job. It takes nothing but Python.
+
+python scripts/dev.py example       lint examples/
+python scripts/dev.py test [ARG...] run the tests; arguments go to pytest
+python scripts/dev.py lint          run ruff, mypy and import-linter
+python scripts/dev.py run PROGRAM   run any program with .venv/ and .tools/ on PATH
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+TOOLS = ROOT / ".tools"
+SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = str(SCRIPTS / "python")
+
+# The real programs that the tests run, from conda-forge. Helm 3 and 4 cannot share a folder.
+PROGRAMS = {
+    "main": ["kubernetes-helm=4", "kustomize=5", "kubernetes-client=1.34", "prometheus", "actionlint"],
+    "helm3": ["kubernetes-helm=3"],
+    "oracle": ["kubernetes-server=1.34", "etcd"],
+}
+INSTALL_PROGRAMS = """
+import asyncio, sys, rattler
+
+async def install(prefix, *specs):
+    records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, prefix, show_progress=False)
+
+asyncio.run(install(*sys.argv[1:]))
+"""
+
+
+def run(program: str, *args: str) -> int:
+    folders = [SCRIPTS, TOOLS / "main/bin", TOOLS / "main/Library/bin", TOOLS / "oracle/bin"]
+    path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
+    command = [shutil.which(program, path=path) or program, *args]
+    return subprocess.run(command, cwd=ROOT, env={**os.environ, "PATH": path}, check=False).returncode
+
+
+def once(stamp: Path, recipe: str, step: Callable[[], int]) -> bool:
+    """Runs a set-up step unless it has succeeded with the same recipe before."""
+    digest = hashlib.sha256(recipe.encode()).hexdigest()
+    if not stamp.exists() or stamp.read_text() != digest:
+        print(f"Setting up {stamp.parent.relative_to(ROOT)} ...", file=sys.stderr, flush=True)
+        if step() != 0:
+            return False
+        stamp.write_text(digest)
+    return True
+
+
+def install_package(*, for_development: bool) -> None:
+    def install() -> int:
+        if not (VENV / "pyvenv.cfg").exists():
+            venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+        pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
+        if not for_development:
+            return run(*pip, "--editable", ".")
+        return run(*pip, "pip>=25.1") or run(*pip, "--editable", ".[cel]", "--group", "dev")
+
+    stamp = VENV / ("dev.stamp" if for_development else "package.stamp")
+    if not once(stamp, (ROOT / "pyproject.toml").read_text(encoding="utf-8"), install):
+        sys.exit("The Python packages could not be installed.")
+
+
+def install_programs(name: str, specs: list[str]) -> None:
+    """Tests that need a missing program are skipped, except in CI, where they fail."""
+    prefix = TOOLS / name
+    if not once(prefix / "stamp", str(specs), lambda: run(PYTHON, "-c", INSTALL_PROGRAMS, str(prefix), *specs)):
+        print(f"Could not install {', '.join(specs)} for this system.", file=sys.stderr)
+
+
+def install_chromium() -> None:
+    """conda-forge has no Chromium, so it comes from the system's packages where that needs no password."""
+    if any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
+        return
+    if shutil.which("apt-get") and os.geteuid() == 0:
+        run("apt-get", "update", "-qq")
+        run("apt-get", "install", "-qq", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu-core")
+
+
+def main(job: str = "", *args: str) -> int:
+    if job not in ("example", "test", "lint", "run") or (job == "run" and not args):
+        sys.exit(__doc__)
+    install_package(for_development=job != "example")
+    if job == "example":
+        return run("k8slint", "resources", "examples/cache.yaml") or run("k8slint", "examples", "--fail-on", "never")
+    if job == "lint":
+        return max(run("ruff", "check"), run("ruff", "format", "--check"), run("mypy"), run("lint-imports"))
+    for name, specs in PROGRAMS.items():
+        install_programs(name, specs)
+    if job == "run":
+        return run(*args)
+    install_chromium()
+    return run("pytest", *(args or ("--numprocesses", "auto")))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,89 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import k8slint
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Project:
+    """An empty working directory, and ways to run k8slint in it."""
+
+    def __init__(self, root):
+        self.root = root
+
+    def write(self, name, content):
+        """Text is dedented and loses its leading blank line. Bytes are written as they are."""
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode())
+        return path
+
+    def run(self, *args, stdin=None, env=None, **options):
+        """The real command, in a process of its own."""
+        return subprocess.run(
+            [sys.executable, "-m", "k8slint", *map(str, args)],
+            cwd=self.root,
+            input=stdin or "",
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, "PYTHONUTF8": "1", **(env or {})},
+            check=False,
+            **options,
+        )
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--format", "json", **options).stdout)
+
+    def lint(self, content=None, **options):
+        """The findings in the folder, after `content` is written to app.yaml. Runs in this process."""
+        if content is not None:
+            self.write("app.yaml", content)
+        result = k8slint.lint(".", **options)
+        assert result.is_complete, (result.troubles, result.tasks)
+        return list(result.findings)
+
+    def rules(self, content=None, **options):
+        return [finding.rule for finding in self.lint(content, **options)]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    root = tmp_path / "project"
+    root.mkdir()
+    monkeypatch.chdir(root)
+    return Project(root)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a real program. If it is missing the test is skipped, or in CI fails."""
+
+    def find(*names, path=None):
+        for name in names:
+            if found := shutil.which(name, path=path):
+                return found
+        message = f"{names[0]} is not installed; `python scripts/dev.py test` installs it"
+        return pytest.fail(message) if os.environ.get("CI") else pytest.skip(message)
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return Path(os.environ["K8SLINT_CORPUS"])
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests of the corpus, which is not part of the project, exist only where it does."""
+    if "K8SLINT_CORPUS" not in os.environ:
+        left_out = [item for item in items if "corpus" in item.fixturenames]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]

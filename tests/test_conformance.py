@@ -1,0 +1,21 @@
+"""Answers recorded from real Kubernetes components, scored through the command line."""
+
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import ROOT
+
+
+def score(suite, *args):
+    command = shlex.join([sys.executable, "-m", "k8slint"])
+    scorer = [sys.executable, ROOT / "tests/conformance/score.py", "--command", command, *args, suite]
+    return subprocess.run(scorer, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("suite", ["kubelet"])
+def test_recorded_suite(suite):
+    result = score(suite)
+    assert result.returncode == 0, result.stdout + result.stderr

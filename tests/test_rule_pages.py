@@ -1,0 +1,72 @@
+"""Every rule has a page, and every page tells the truth."""
+
+import re
+
+import pytest
+
+from k8slint.catalogue import PROFILES, builtin_rules, page_of, summary_of
+from k8slint.engine.selection import checks_in
+from k8slint.results import SEVERITIES
+from tests.conftest import ROOT
+
+RULES = builtin_rules()
+each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+
+
+def example(rule, heading):
+    section = page_of(rule).partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    block = re.search(r"```yaml\n(.*?)```", section, re.DOTALL)
+    return block and block[1]
+
+
+def findings_of(project, rule, heading):
+    """The block under `## Options`, if there is one, is the config of both examples."""
+    if config := example(rule, "Options"):
+        project.write(".k8slint.yaml", config)
+    return project.lint(example(rule, heading), profile="all")
+
+
+@each_rule
+def test_page_has_the_fixed_form(rule):
+    assert page_of(rule).startswith(f"# {rule.id}\n\n")
+    assert re.findall(r"(?m)^## (.*)", page_of(rule))[:3] == ["Why it matters", "Bad", "Good"]
+    assert len(summary_of(rule)) <= 100
+    assert rule.severity in SEVERITIES
+    assert rule.profile in PROFILES
+    assert rule.stage in (None, "apply", "admission", "scheduling", "runtime")
+    assert rule.fix in (None, "safe", "unsafe", "both")
+    assert all(f"`{option}`" in page_of(rule) for option in rule.options)
+
+
+@each_rule
+def test_bad_example_fires(project, rule):
+    findings = [finding for finding in findings_of(project, rule, "Bad") if finding.rule == rule.id]
+    assert findings
+    offered = {"safe" if finding.fix.safe else "unsafe" for finding in findings if finding.fix}
+    assert offered <= {None: set(), "both": {"safe", "unsafe"}}.get(rule.fix, {rule.fix})
+
+
+@each_rule
+def test_good_example_is_valid_and_does_not_fire(project, rule):
+    findings = findings_of(project, rule, "Good")
+    assert [finding for finding in findings if finding.rule == rule.id or finding.severity == "error"] == []
+
+
+def test_every_check_is_named_by_the_pages_of_its_rules():
+    folder = ROOT / "k8slint/checks"
+    modules = [".".join(path.relative_to(folder).with_suffix("").parts) for path in folder.rglob("[!_]*.py")]
+    declared = {(rule, module) for module in modules for check in checks_in(module) for rule in check.rules}
+    assert declared == {(rule.id, rule.check) for rule in RULES.values() if rule.check}
+
+
+def test_every_rule_id_in_the_source_has_a_page():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "k8slint").rglob("*.py"))
+    assert set(re.findall(r'\bProblem\(\s*"([a-z0-9-]+)"', source)) - RULES.keys() == set()
+
+
+def test_no_name_means_two_things():
+    families = {rule.family for rule in RULES.values()}
+    assert not families & RULES.keys()
+    for rule in RULES.values():
+        for peer_id in (peer_id for ids in rule.peers.values() for peer_id in ids):
+            assert peer_id == rule.id or peer_id not in families | RULES.keys()
