@@ -10,11 +10,12 @@ from k8slint.cli.reading import read_inputs
 from k8slint.config.loading import load_settings
 from k8slint.engine.measuring import measure, node_bytes
 from k8slint.report.json_output import render_resources
+from k8slint.report.resources import render_csv, render_markdown, render_table
 
 
 @click.command()
 @input_options
-@output_options(("json",))
+@output_options(("table", "json", "csv", "markdown"))
 @click.option("--node-memory", metavar="QUANTITY", help="A node's memory, for the oom_score_adj of Burstable pods.")
 def resources(
     paths: tuple[str, ...],
@@ -28,5 +29,8 @@ def resources(
     """Show each pod's QoS class, and what each container's resources turn into."""
     capacity = node_bytes(node_memory)
     result = measure(read_inputs(paths, load_settings(config, **flags)), capacity)
-    emit(render_resources(result), output)
+    renderers = {"json": render_resources, "csv": render_csv, "markdown": render_markdown}
+    emit(
+        render_table(result, verbose=verbose) if output_format == "table" else renderers[output_format](result), output
+    )
     return conclude(result)
