@@ -76,6 +76,15 @@ def program():
     return find
 
 
+@pytest.fixture
+def open_page(program, tmp_path):
+    """`open_page(html, "dark")` gives a Playwright page in real Chromium. See tests/browser.py."""
+    from tests.browser import browsing
+
+    with browsing(program("chromium", "chromium-browser", "google-chrome"), tmp_path) as open_html:
+        yield open_html
+
+
 @pytest.fixture(scope="session")
 def corpus():
     return Path(os.environ["K8SLINT_CORPUS"])
