@@ -28,13 +28,14 @@ PROGRAMS = {
     "oracle": ["kubernetes-server=1.34", "etcd"],
 }
 INSTALL_PROGRAMS = """
-import asyncio, sys, rattler
+import asyncio, os, sys, rattler
 
 async def install(prefix, *specs):
     records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=False)
 
 asyncio.run(install(*sys.argv[1:]))
+os._exit(0)  # rattler's threads can crash the interpreter while it shuts down.
 """
 
 

@@ -25,7 +25,7 @@ def autoscaler_of(target: KubeObject, scope: Scope) -> Autoscaler | None:
     scalers = scope.derived(_scalers_by_target).get((target.kind, target.name), [])
     for obj in closest([obj for obj in scalers if may_share(obj.namespace, target.namespace)], target):
         if obj.key == HPA:
-            minimum = obj.spec.get("minReplicas", 1)
+            minimum: int = obj.spec.get("minReplicas", 1)
             return Autoscaler(obj, minimum, max(minimum, obj.spec.get("maxReplicas", minimum)))
         return Autoscaler(obj, _whole(obj.spec.get("minReplicaCount"), 0), _whole(obj.spec.get("maxReplicaCount"), 100))
     return autoscaler_of(target, scope.outer) if scope.outer else None
