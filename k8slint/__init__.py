@@ -17,8 +17,7 @@ from k8slint.results import (
     TaskResult,
     WorkloadResources,
 )
-
-__version__ = "0.1.0"
+from k8slint.version import __version__ as __version__
 
 __all__ = [
     "ContainerResources",

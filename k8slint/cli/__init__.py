@@ -8,9 +8,9 @@ from typing import NoReturn
 
 import click
 
-from k8slint import __version__
 from k8slint.cli.output import TROUBLE, complain
 from k8slint.errors import K8slintError, describe_bug
+from k8slint.version import __version__
 
 COMMANDS = ("check", "resources", "rules", "explain")
 """Each is the function of that name in the module of that name, imported only when it is used."""

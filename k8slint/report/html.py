@@ -12,9 +12,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from k8slint import __version__
 from k8slint.kube.wording import counted
 from k8slint.report.escaping import printable
+from k8slint.version import __version__
 
 
 def render_html(template: str, **context: Any) -> str:
