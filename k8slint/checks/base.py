@@ -23,10 +23,16 @@ class Context(NamedTuple):
     scope: Scope
     options: Mapping[str, Mapping[str, Any]]
     """The options of each rule that is on."""
+    selected: Collection[str] = ()
+    """The rules of `--select`, if it was given."""
 
     @property
     def version(self) -> int:
         return self.scope.version
+
+    def is_selected(self, rule: str) -> bool:
+        """False only if `--select` leaves the rule out. Then its one finding cannot stand in for narrower ones."""
+        return not self.selected or rule in self.selected
 
 
 ObjectCheck = Callable[[KubeObject, Context], Iterable[Problem | Unchecked]]

@@ -1,6 +1,7 @@
 """Finds the config file, and lays the flags over it."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from k8slint.catalogue import PROFILES, Catalogue
@@ -27,12 +28,25 @@ def load_settings(config: str | None, **flags: Any) -> Settings:
             raise K8slintError(str(error)) from None
     if given.get("profile", "default") not in PROFILES:
         raise K8slintError(f"the profile must be one of {', '.join(PROFILES)}")
-    for name in given.keys() & {"select", "ignore"}:
-        words = (word for text in given[name] for word in text.replace(",", " ").split())
-        given[name] = tuple(rule for word in words for rule in settings.catalogue.expand(word))
+    settings = settings._replace(profile=given.get("profile", settings.profile))
+    if "select" in given:
+        given["select"] = tuple(rule for name in _words(given["select"]) for rule in _selected(name, settings))
+    if "ignore" in given:
+        given["ignore"] = tuple(rule for name in _words(given["ignore"]) for rule in settings.catalogue.expand(name))
     if "schemas" in given:
         given["schemas"] = (*settings.schemas, *map(display_path, given["schemas"]))
     return settings._replace(**given)
+
+
+def _words(texts: Iterable[str]) -> list[str]:
+    return [word for text in texts for word in text.replace(",", " ").split()]
+
+
+def _selected(name: str, settings: Settings) -> list[str]:
+    """A family stands for those of its rules that are on anyway, or for all if none is."""
+    rules = [settings.catalogue.rules[rule_id] for rule_id in settings.catalogue.expand(name)]
+    on = [rule for rule in rules if rule.family == name and settings.is_on(rule)]
+    return [rule.id for rule in on or rules]
 
 
 def find_config() -> str | None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from k8slint.catalogue import Catalogue
+from k8slint.catalogue import PROFILES, Catalogue, Rule
 from k8slint.kube.versions import NEWEST
 
 FAIL_LEVELS = ("error", "warning", "note", "never")
@@ -69,6 +69,12 @@ class Settings(NamedTuple):
     rules: Mapping[str, RuleSetting] = {}
     overrides: tuple[Override, ...] = ()
     fail_on: str = "warning"
+
+    def is_on(self, rule: Rule) -> bool:
+        """By the profile and the config's `rules`, before any override or flag."""
+        if setting := self.rules.get(rule.id):
+            return setting.level != "off"
+        return PROFILES.index(rule.profile) <= PROFILES.index(self.profile)
 
 
 def display_path(path: str, start: str = ".") -> str:

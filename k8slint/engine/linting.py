@@ -67,7 +67,7 @@ def _placed_problems(inventory: Inventory, settings: Settings, selection: Select
 
 
 def _run_checks(obj: KubeObject, entry: Entry, group: Group, rules: RuleSet, inventory: Inventory) -> list[Problem]:
-    context = Context(group.scope, rules.options)
+    context = Context(group.scope, rules.options, rules.selected)
     problems = []
     for check in rules.checks_for(obj):
         try:

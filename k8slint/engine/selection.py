@@ -5,7 +5,6 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from k8slint.catalogue import PROFILES
 from k8slint.checks.base import WORKLOADS, Check
 from k8slint.config.settings import RuleSetting, Settings
 from k8slint.kube.objects import KubeObject
@@ -16,22 +15,23 @@ _ALWAYS_SELECTED = ("invalid-yaml",)
 
 
 class RuleSet:
-    def __init__(self, settings: Settings, layers: list[Mapping[str, RuleSetting]]) -> None:
+    def __init__(self, settings: Settings, overrides: list[Mapping[str, RuleSetting]]) -> None:
         self.severities: dict[str, Severity] = {}
         self.options: dict[str, Mapping[str, Any]] = {}
+        self.selected = settings.select
         self._checks: dict[tuple[str, bool], list[Check]] = {}
         self._modules: dict[str, None] = {}
-        profiles = PROFILES[: PROFILES.index(settings.profile) + 1]
         for rule in settings.catalogue.rules.values():
-            is_on, severity, options = rule.profile in profiles, rule.severity, rule.options
-            for depth, layer in enumerate(layers):
+            # --select wins over the profile and `rules`. Overrides still apply to what it selects.
+            is_on = rule.id in settings.select or settings.is_on(rule)
+            severity, options = rule.severity, rule.options
+            for layer in (settings.rules, *overrides):
                 if setting := layer.get(rule.id):
-                    is_on, options = setting.level != "off", {**options, **setting.options}
+                    is_on = is_on if layer is settings.rules else setting.level != "off"
                     severity = setting.level if setting.level in SEVERITIES else severity
-                if depth == 0 and settings.select:  # The flag wins over `rules`, and `overrides` still apply.
-                    is_on = rule.id in settings.select
+                    options = {**options, **setting.options}
             if settings.select and rule.id not in settings.select:
-                is_on = rule.id in _ALWAYS_SELECTED
+                is_on = is_on and rule.id in _ALWAYS_SELECTED
             if is_on and rule.id not in settings.ignore:
                 self.severities[rule.id], self.options[rule.id] = severity, options
                 if rule.check:
@@ -60,8 +60,8 @@ class Selection:
         """The rules under the overrides that match any of the paths. A folder ends in `/`."""
         matching = frozenset[int]().union(*map(self._matching, paths))
         if matching not in self._rule_sets:
-            layers = [self._settings.rules, *(self._settings.overrides[index].rules for index in sorted(matching))]
-            self._rule_sets[matching] = RuleSet(self._settings, layers)
+            overrides = [self._settings.overrides[index].rules for index in sorted(matching)]
+            self._rule_sets[matching] = RuleSet(self._settings, overrides)
         return self._rule_sets[matching]
 
     def _matching(self, path: str) -> frozenset[int]:

@@ -86,6 +86,12 @@ class Workload:
                 limits[name] += amount
         return Resources(requests, limits)
 
+    @property
+    def has_readable_resources(self) -> bool:
+        """False if a request or limit was lost in decoding, which leaves the QoS class in doubt."""
+        owners = (self.pod.spec_path, *(container.path for container in self.containers))
+        return all(self.obj.is_readable((*path, "resources")) for path in owners)
+
     def limit_in_force(self, container: Container, resource: str) -> int:
         """The container's own limit, else the pod's. Zero means none."""
         return container.limits.get(resource) or (self.pod_level.limits.get(resource, 0) if self.pod_level else 0)

@@ -1,1 +1,1 @@
-"""Requests, limits, and what they turn into."""
+"""Requests and limits that the API server accepts, and that will hurt."""

@@ -1,0 +1,72 @@
+"""What is set to outgrow a container's memory limit."""
+
+from collections.abc import Iterator
+
+from k8slint.checks.base import Context, container_check, workload_check
+from k8slint.kube.problems import Problem, SeeAlso
+from k8slint.kube.quantity import GI, MI, format_roughly, parse_quantity
+from k8slint.kube.runtimes import jvm_heap, node_heap
+from k8slint.kube.wording import quoted
+from k8slint.kube.workloads import Container, Workload
+
+_HEADROOM_PERCENT = 15
+_AMPLE_HEADROOM = GI
+
+
+@container_check("heap-above-limit", "no-heap-headroom")
+def heap(container: Container, workload: Workload, context: Context) -> Iterator[Problem]:
+    limit = workload.limit_in_force(container, "memory")
+    if limit < MI:  # None, or a slip of unit that has its own finding.
+        return
+    jvm = jvm_heap(container, limit)
+    if not (setting := jvm or node_heap(container)):
+        return
+    allows = f"{quoted(setting.text)} lets the heap grow to {_size(setting.amount)}"
+    cure = f"Keep the heap to about {limit * 3 // 4 // MI}Mi, or raise the limit."
+    headroom = limit - setting.amount
+    if headroom < 0:
+        message = (
+            f"{allows}, above the memory limit ({_size(limit)}), so the container is killed before the heap fills."
+        )
+        # Node.js users raise the flag to mean "no cap of your own", and the heap grows only with live data.
+        rule = "heap-above-limit" if jvm else "no-heap-headroom"
+        yield Problem(rule, setting.path, f"{message} {cure}", _the_limit(container))
+    elif headroom < min(limit * _HEADROOM_PERCENT // 100, _AMPLE_HEADROOM):
+        message = (
+            f"{allows}, which leaves {_size(headroom) if headroom else 'nothing'} of the memory limit "
+            f"({_size(limit)}) for stacks, code and buffers, so the container is killed under load."
+        )
+        yield Problem("no-heap-headroom", setting.path, f"{message} {cure}", _the_limit(container))
+
+
+@workload_check("memory-volume-above-limit")
+def memory_volume(workload: Workload, context: Context) -> Iterator[Problem]:
+    for index, volume in enumerate(workload.pod.spec.get("volumes", ())):
+        empty_dir = volume.get("emptyDir", {})
+        if empty_dir.get("medium") != "Memory" or "sizeLimit" not in empty_dir:
+            continue
+        writers = [container for container in workload.containers if _writes_to(container, volume.get("name"))]
+        limits = [workload.limit_in_force(container, "memory") for container in writers]
+        size = parse_quantity(empty_dir["sizeLimit"])
+        if limits and min(limits) >= MI and size > sum(limits):
+            message = (
+                f"This volume holds up to {_size(size)} in memory, which counts against the memory limit of what "
+                f"writes to it ({_size(sum(limits))}), so a container is killed before the volume fills. "
+                "Lower `sizeLimit` or raise the limit."
+            )
+            path = (*workload.pod.spec_path, "volumes", index, "emptyDir", "sizeLimit")
+            yield Problem("memory-volume-above-limit", path, message, _the_limit(writers[-1]))
+
+
+def _writes_to(container: Container, volume: str | None) -> bool:
+    mounts = container.spec.get("volumeMounts", ())
+    return any(mount.get("name") == volume and not mount.get("readOnly") for mount in mounts)
+
+
+def _the_limit(container: Container) -> tuple[SeeAlso, ...]:
+    is_written = container.written("limits", "memory")
+    return (SeeAlso(container.resource_path("limits", "memory"), "the limit"),) if is_written else ()
+
+
+def _size(amount: int) -> str:
+    return format_roughly("memory", amount)

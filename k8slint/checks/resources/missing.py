@@ -1,0 +1,81 @@
+"""Requests and limits that are not there. A pod or a container with none at all gets one finding."""
+
+from collections.abc import Iterator
+
+from k8slint.checks.base import Context, workload_check
+from k8slint.kube.problems import Edit, Fix, Problem
+from k8slint.kube.wording import listed
+from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload, qos_class
+
+_NAMES = {"cpu": "CPU", "memory": "memory"}
+_STARTING_REQUESTS = {"cpu": "100m", "memory": "128Mi"}
+_WITHOUT_REQUEST = {
+    "cpu": "it gets 2 CPU shares, the least there is, when the node is busy",
+    "memory": "all that it uses counts against the pod when the node picks what to evict",
+}
+
+
+@workload_check("best-effort-pod", "missing-request", "missing-memory-limit")
+def missing_resources(workload: Workload, context: Context) -> Iterator[Problem]:
+    if workload.qos == "BestEffort" and context.is_selected("best-effort-pod"):
+        if workload.containers and workload.has_readable_resources:
+            yield _best_effort(workload)
+        return
+    pod_requests = workload.pod_level.requests if workload.pod_level else {}
+    for container in workload.containers:
+        unrequested = [name for name in QOS_RESOURCES if name not in container.requests and name not in pod_requests]
+        is_unlimited = not workload.limit_in_force(container, "memory")
+        if is_unlimited and len(unrequested) == len(QOS_RESOURCES) and context.is_selected("missing-request"):
+            message = (
+                "This has no requests and no memory limit. It gets the least CPU when the node is busy, "
+                "and can take all of the node's memory. Set CPU and memory requests, and a memory limit."
+            )
+            path = (*container.path, "resources")
+            yield Problem("missing-request", path, message, fix=_add_requests(workload, [container]), on_key=True)
+            continue
+        if unrequested:
+            yield _missing_request(workload, container, unrequested)
+        if is_unlimited:
+            message = (
+                "There is no memory limit, so a leak here takes the node's memory and gets other pods evicted. "
+                "Set `resources.limits.memory`."
+            )
+            yield Problem("missing-memory-limit", container.resource_path("limits", "memory"), message)
+
+
+def _best_effort(workload: Workload) -> Problem:
+    fate = "it is BestEffort: the first to be evicted or killed when memory runs short, and the last to get CPU."
+    if workload.pod.spec.get("priorityClassName") == "system-node-critical":
+        fate = "it is BestEffort: the last to get CPU, and the scheduler keeps no room for it."
+    if qos_class(workload.containers) != "BestEffort":
+        message = f"The pod's own `resources` sets nothing and overrules its containers, so {fate} Remove it."
+        path = (*workload.pod.spec_path, "resources")
+        fix = Fix("Remove the pod's resources", (Edit("remove", path),))
+        return Problem("best-effort-pod", path, message, fix=fix, on_key=True)
+    apps = [container for container in workload.containers if container.role == "app"] or workload.containers
+    message = f"The pod has no requests or limits, so {fate} Set CPU and memory requests, and a memory limit."
+    path = (*apps[0].path, "resources")
+    return Problem("best-effort-pod", path, message, fix=_add_requests(workload, workload.containers), on_key=True)
+
+
+def _missing_request(workload: Workload, container: Container, names: list[str]) -> Problem:
+    message = (
+        f"There is no {listed((_NAMES[name] for name in names), 'or')} request, so the scheduler keeps no room, and "
+        f"{_WITHOUT_REQUEST[names[0]]}. Set {listed(f'`resources.requests.{name}`' for name in names)}."
+    )
+    path = container.resource_path("requests", names[0])
+    return Problem("missing-request", path, message, fix=_add_requests(workload, [container]))
+
+
+def _add_requests(workload: Workload, containers: list[Container]) -> Fix | None:
+    """Never a limit: a guessed one kills. Under a LimitRange or a pod-level limit, a guess could be refused."""
+    edits = tuple(
+        Edit("set", container.resource_path("requests", name), amount)
+        for container in containers
+        for name, amount in _STARTING_REQUESTS.items()
+        if name not in container.requests
+    )
+    if not edits or workload.limit_ranges or workload.pod_level:
+        return None
+    added = dict.fromkeys(f"{edit.value} {_NAMES[str(edit.path[-1])]}" for edit in edits)
+    return Fix(f"Request {listed(added)}, as a starting point", edits)

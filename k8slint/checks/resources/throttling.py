@@ -1,0 +1,47 @@
+"""CPU limits that stall a container."""
+
+from collections.abc import Iterator
+
+from k8slint.checks.base import Context, container_check
+from k8slint.kube.cgroups import CFS_PERIOD_US, cfs_quota_us
+from k8slint.kube.problems import Problem, SeeAlso
+from k8slint.kube.quantity import UNIT, format_quantity, whole_units
+from k8slint.kube.runtimes import thread_counts
+from k8slint.kube.wording import quoted
+from k8slint.kube.workloads import Container, Workload
+
+_SMALLEST_USEFUL_QUOTA_US = 10_000
+_THREADS_PER_CPU = 4
+
+
+@container_check("tiny-cpu-quota")
+def tiny_quota(container: Container, workload: Workload, context: Context) -> Iterator[Problem]:
+    quota = cfs_quota_us(container.limits.get("cpu", 0))
+    if quota and quota < _SMALLEST_USEFUL_QUOTA_US and container.role != "init" and container.written("limits", "cpu"):
+        message = (
+            f"The container is throttled after {_ms(quota)} of each {_ms(CFS_PERIOD_US)}, so 50ms of work takes about "
+            f"{50 * CFS_PERIOD_US / quota / 1000:.1f}s, even on an idle node. Raise or remove the CPU limit."
+        )
+        yield Problem("tiny-cpu-quota", container.resource_path("limits", "cpu"), message)
+
+
+@container_check("too-many-threads")
+def too_many_threads(container: Container, workload: Workload, context: Context) -> Iterator[Problem]:
+    limit = workload.limit_in_force(container, "cpu")
+    if not (quota := cfs_quota_us(limit)):
+        return
+    for setting in thread_counts(container):
+        threads = setting.amount // UNIT
+        if threads >= _THREADS_PER_CPU * whole_units(limit):
+            message = (
+                f"With {quoted(setting.text)}, busy threads use up the CPU limit ({format_quantity('cpu', limit)}) "
+                f"in {_ms(quota // threads)}, and all then wait out the rest of each {_ms(CFS_PERIOD_US)}. "
+                f"Set it to {whole_units(limit)}, or raise the limit."
+            )
+            is_written = container.written("limits", "cpu")
+            related = (SeeAlso(container.resource_path("limits", "cpu"), "the limit"),) if is_written else ()
+            yield Problem("too-many-threads", setting.path, message, related)
+
+
+def _ms(microseconds: int) -> str:
+    return f"{microseconds / 1000:.1f}".removesuffix(".0") + "ms"
