@@ -27,11 +27,15 @@ class Document:
 
     def tree(self, text: str) -> Tree:
         """Parses the document again, for positions this time. `text` is the whole text."""
+        return compose(self.as_yaml(text), self.start)
+
+    def as_yaml(self, text: str) -> str:
+        """The document's part of `text`, in a form that libyaml reads with the same offsets."""
         part = text[self.start : self.end]
         if self.is_json:
             # YAML has no surrogate pairs, and allows fewer raw characters. The stand-ins are as long.
             part = re.sub(r"\\u[dD]", r"\\u0", re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", "_", part))
-        return compose(part, self.start)
+        return part
 
 
 def read_documents(text: str) -> list[Document]:
