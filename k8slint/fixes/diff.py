@@ -1,0 +1,68 @@
+"""Changes as a unified diff, which `git apply` and `patch -p1` take."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+
+from click import style
+
+from k8slint.engine.inventory import Inventory
+from k8slint.fixes.masking import masked, secret_values
+from k8slint.fixes.planning import Change
+from k8slint.parsing.encoding import decode
+
+_CONTEXT = 3
+_COLOURS = {"-": "red", "+": "green"}
+# Controls other than a tab and a line's own end, and what reorders text.
+_STEERING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]|\r(?!$)")
+# What CI runners take for a command. A line that starts with `+` or `-` cannot start with `::`.
+_COMMAND = re.compile(r"^\s+:(?=:[\w-]+(?: |::))|#(?=#\w*\[)")
+
+
+def render_diff(changes: Iterable[Change], inventory: Inventory) -> str:
+    """Secrets are masked and control characters escaped, so a hunk that holds any is only for reading."""
+    secrets = secret_values(inventory)
+    return "".join(f"{line}\n" for change in changes for line in _file_diff(change, secrets))
+
+
+def _file_diff(change: Change, secrets: str) -> Iterator[str]:
+    bom = "\ufeff" if change.before.startswith(codecs.BOM_UTF8) else ""
+    before, after = decode(change.before), decode(change.after)
+    old, new = _lines(bom + masked(before, secrets)), _lines(bom + masked(after, secrets))
+    yield style(f"--- {_file_name(f'a/{change.file}')}", bold=True)
+    yield style(f"+++ {_file_name(f'b/{change.file}')}", bold=True)
+    for hunk in SequenceMatcher(None, _lines(before), _lines(after)).get_grouped_opcodes(_CONTEXT):
+        yield style(f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@", fg="cyan")
+        for tag, old_start, old_end, new_start, new_end in hunk:
+            yield from _signed(" " if tag == "equal" else "-", old[old_start:old_end])
+            if tag != "equal":
+                yield from _signed("+", new[new_start:new_end])
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + 1 if end > start else start},{end - start}"
+
+
+def _signed(sign: str, lines: list[str]) -> Iterator[str]:
+    for line in lines:
+        text = _inert(sign + line.removesuffix("\n"))
+        yield style(text, fg=_COLOURS[sign]) if sign in _COLOURS else text
+        if not line.endswith("\n"):
+            yield "\\ No newline at end of file"
+
+
+def _inert(text: str) -> str:
+    return _COMMAND.sub(r"\g<0>\\", _STEERING.sub(lambda found: ascii(found[0])[1:-1], text))
+
+
+def _file_name(name: str) -> str:
+    """As git writes it: an unusual name is quoted, with octal escapes, and a tab ends one that has a space."""
+    if name.isprintable() and not re.search(r'["\\#]', name):
+        return f"{name}\t" if " " in name else name
+    octets = name.encode(errors="surrogateescape")
+    return '"' + re.sub(rb'[^ -~]|["\\#]', lambda octet: b"\\%03o" % octet[0][0], octets).decode() + '"'

@@ -1,0 +1,94 @@
+"""What edits are meant to do to a document's value. The edited text is held to this."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from k8slint.kube.paths import FieldPath, dig
+from k8slint.kube.problems import Edit
+
+
+class CannotFixError(Exception):
+    """The message says why, as a clause, and quotes nothing from the file."""
+
+
+def unshared(value: Any) -> Any:
+    """A deep copy in which the uses of an anchor are no longer one object."""
+    if isinstance(value, dict):
+        return {key: unshared(item) for key, item in value.items()}
+    return [unshared(item) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def same(one: Any, other: Any) -> bool:
+    """Equality that tells `true` from 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(item, other[key]) for key, item in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def holds(container: Any, step: str | int) -> bool:
+    if isinstance(container, list):
+        return isinstance(step, int) and step < len(container)
+    return isinstance(container, dict) and step in container
+
+
+def nested(path: FieldPath, value: Any) -> Any:
+    """`value`, inside the parents that `path` names."""
+    for step in reversed(path):
+        if isinstance(step, int) and step:
+            raise CannotFixError("the list item is not written in this file")
+        value = {step: value} if isinstance(step, str) else [value]
+    return value
+
+
+def in_order(edits: list[Edit]) -> list[Edit]:
+    """List items go last, and from the back, so that every index means what it meant at the start."""
+    drops = {edit.path: edit for edit in edits if edit.action == "remove" and isinstance(edit.path[-1], int)}
+    backwards = sorted(drops, key=lambda path: (len(path), path[-1]), reverse=True)
+    return [edit for edit in edits if edit is not drops.get(edit.path)] + [drops[path] for path in backwards]
+
+
+def smallest(edit: Edit, document: Any) -> Iterator[Edit]:
+    """Breaks the replacement of a mapping or a list into edits of just the members that differ."""
+    parent, old, new = dig(document, *edit.path[:-1]), dig(document, *edit.path), unshared(edit.value)
+    if edit.action != "set":
+        yield edit
+    elif old and new and isinstance(old, (dict, list)) and type(old) is type(new):
+        for step in _steps(new):
+            yield from smallest(Edit("set", (*edit.path, step), new[step]), document)
+        yield from (Edit("remove", (*edit.path, step)) for step in reversed(_steps(old)) if not holds(new, step))
+    elif not (holds(parent, edit.path[-1]) and same(old, new)):
+        yield edit._replace(value=new)
+
+
+def _steps(container: Any) -> list[Any]:
+    return list(container if isinstance(container, dict) else range(len(container)))
+
+
+def carry_out(edit: Edit, document: Any) -> None:
+    """Changes `document` in place. A `quote` must carry the text as its value."""
+    if edit.action in ("set", "quote"):
+        _put(document, edit.path, unshared(edit.value))
+        return
+    parent, step = dig(document, *edit.path[:-1]), edit.path[-1]
+    if not holds(parent, step):
+        raise CannotFixError("the field is not written in this file")
+    if edit.action == "remove":
+        del parent[step]
+    elif holds(parent, edit.value) or not isinstance(parent, dict):
+        raise CannotFixError("a field of the new name is there already")
+    else:
+        parent[edit.value] = parent.pop(step)
+
+
+def _put(container: Any, path: FieldPath, value: Any) -> None:
+    step, rest = path[0], path[1:]
+    if rest and dig(container, step) is not None:
+        _put(container[step], rest, value)
+    elif holds(container, step) or (isinstance(container, dict) and isinstance(step, str)):
+        container[step] = nested(rest, value)
+    elif isinstance(container, list) and step == len(container):
+        container.append(nested(rest, value))
+    else:
+        raise CannotFixError("the file has no place for the field")
