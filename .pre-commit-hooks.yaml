@@ -3,6 +3,7 @@
   description: Says what a Kubernetes cluster will do with the changed manifests.
   entry: k8slint check
   language: python
-  files: \.(ya?ml|json)$
+  # Beyond manifests: Helm's helper templates and packed subcharts, and the files of Kustomize's generators.
+  files: \.(ya?ml|json|tpl|env|properties)$|(^|/)charts/[^/]+\.tgz$|(^|/)Kustomization$
   # Rules that compare objects must see all changed files in one process.
   require_serial: true

@@ -18,6 +18,13 @@ _INPUT_OPTIONS = (
     click.option("--namespace", "-n", metavar="NAME", help="The namespace of objects that name none."),
     click.option("--values", "-f", multiple=True, metavar="FILE", help="A values file for the charts. Repeatable."),
     click.option("--set", "set_values", multiple=True, metavar="KEY=VALUE", help="A value for the charts. Repeatable."),
+    click.option("--release-name", metavar="NAME", help="The release name for the charts."),
+    click.option(
+        "--render-timeout",
+        type=click.IntRange(min=1),
+        metavar="SECONDS",
+        help="The time that each run of Helm or Kustomize may take.  [default: 120]",
+    ),
     click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Tasks to run side by side."),
     click.option("--verbose", "-v", is_flag=True, help="List what was not checked."),
 )

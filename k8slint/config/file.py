@@ -6,6 +6,7 @@ from typing import Any
 
 from k8slint.catalogue import PROFILES, Catalogue, Rule
 from k8slint.config.cursor import Cursor, open_cursors
+from k8slint.config.helm import read_releases
 from k8slint.config.settings import FAIL_LEVELS, Override, PathPatterns, RuleSetting, Settings, display_path
 from k8slint.kube.versions import parse_version
 from k8slint.parsing.source import read_source
@@ -105,6 +106,8 @@ READERS: dict[str, Callable[[Cursor, Settings], Any]] = {
     "context": existing_paths,
     "schemas": existing_paths,
     "allow-unchecked": _patterns,
+    "helm": read_releases,
+    "render-timeout": lambda entry, _: entry.number() or entry.fail("`render-timeout` must be more than 0 seconds."),
     "variables": lambda entry, _: {name: value.text() for name, value in entry.mapping().items()},
     "rules": _rules,
     "overrides": _overrides,

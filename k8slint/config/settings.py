@@ -45,6 +45,16 @@ class Override(NamedTuple):
     rules: Mapping[str, RuleSetting]
 
 
+class HelmRelease(NamedTuple):
+    """One render of a chart."""
+
+    chart: str
+    values: tuple[str, ...] = ()
+    name: str | None = None
+    namespace: str | None = None
+    api_versions: tuple[str, ...] = ()
+
+
 class Settings(NamedTuple):
     """Paths are as `display_path` gives them."""
 
@@ -62,6 +72,9 @@ class Settings(NamedTuple):
     allow_unchecked: PathPatterns = PathPatterns()
     values: tuple[str, ...] = ()
     set_values: tuple[str, ...] = ()
+    release_name: str | None = None
+    helm: tuple[HelmRelease, ...] = ()
+    render_timeout: float = 120
 
     profile: str = "default"
     select: tuple[str, ...] = ()

@@ -1,19 +1,23 @@
 """Reads all the input of a run, and arranges its objects in scopes. Every command starts here."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from k8slint.config.settings import Settings
-from k8slint.engine.batches import make_batches, run_batches
+from k8slint.engine.batches import Batch, make_batches, run_batches
 from k8slint.engine.loading import Entry, Loaded, LoadOptions, home_of, load_source
-from k8slint.engine.tasks import Outcome, Progress
+from k8slint.engine.tasks import Outcome, Progress, Tally
 from k8slint.errors import K8slintError
-from k8slint.kube.objects import KubeObject
+from k8slint.kube.objects import Home, KubeObject
+from k8slint.kube.problems import Problem
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Workload
 from k8slint.results import NotChecked, TaskResult
 from k8slint.sources.discovery import Inputs, discover
 from k8slint.sources.origins import STDIN
+
+if TYPE_CHECKING:
+    from k8slint.engine.rendering import Finished
 
 
 class Group(NamedTuple):
@@ -33,6 +37,8 @@ class Inventory:
         self.files = 0
         self.is_whole = False
         self.tasks: list[TaskResult] = []
+        self.unrendered: list[str] = []
+        """The folders of the charts and overlays whose render failed, and is not allowed to."""
         self.not_checked: list[NotChecked] = []
         self.troubles: list[str] = []
 
@@ -57,23 +63,64 @@ def take_inventory(paths: Sequence[str], settings: Settings, progress: Progress 
     inventory = Inventory()
     inventory.is_whole = inputs.is_whole
     inventory.troubles += inputs.troubles
+    inventory.not_checked += inputs.not_checked
 
     batches = make_batches([*inputs.files, *inputs.context_files])
-    outcomes: dict[int, Outcome] = {}
-    for index, outcome in run_batches(batches, options, settings.jobs):
-        outcomes[index] = outcome
-        if progress:
-            progress(len(outcomes), len(batches))
-    inventory.tasks = [outcomes[index].result(index) for index in range(len(batches))]
+    tally = Tally(len(batches) + len(inputs.renders), progress)
+    outcomes = _read(batches, options, settings, tally)
+    renders: list[Finished] = []
+    if inputs.renders:
+        from k8slint.engine.rendering import run_renders
 
-    plain = [loaded for index in range(len(batches)) for loaded in outcomes[index].loaded]
+        renders = run_renders(inputs.renders, options, settings, tally)
+        salvaged = _salvaged_files(renders, inputs, settings)
+        inputs.strays.update(salvaged)
+        tally.total += len(batches := make_batches(salvaged))
+        outcomes += _read(batches, options, settings, tally)
+
+    plain = [loaded for outcome in outcomes for loaded in outcome.loaded]
+    plain = [_unless_patch(loaded) if loaded.name in inputs.strays else loaded for loaded in plain]
     if inputs.reads_stdin:
         plain.append(_load_stdin(options))
-    _add_plain_group(inventory, plain, inputs, settings)
-    if inputs.expects_manifests and not (inventory.files or inventory.troubles or inventory.not_checked):
+    is_whole = inputs.is_whole and not any(outcome.status for outcome in outcomes)
+    unseen = [*(render.home for render in renders), *map(home_of, inputs.strays)]
+    _add_plain_group(inventory, plain, inputs, settings.kube_version, is_whole, unseen)
+    tasks = [*_add_renders(inventory, renders, is_whole), *outcomes]
+    inventory.tasks = [outcome.result(task_id) for task_id, outcome in enumerate(tasks)]
+
+    if inputs.expects_manifests and not (renders or inventory.files or inventory.troubles or inventory.not_checked):
         searched = ", ".join("standard input" if path == "-" else path for path in paths or ["."])
         inventory.troubles.append(f"found no Kubernetes manifest in {searched}")
     return inventory
+
+
+def _read(batches: list[Batch], options: LoadOptions, settings: Settings, tally: Tally) -> list[Outcome]:
+    outcomes = {}
+    for index, outcome in run_batches(batches, options, settings.jobs):
+        outcomes[index] = outcome
+        tally.advance()
+    return [outcomes[index] for index in range(len(batches))]
+
+
+def _salvaged_files(renders: list["Finished"], inputs: Inputs, settings: Settings) -> list[str]:
+    """The resource files of failed overlays that nothing else has read."""
+    read = {*inputs.files, *inputs.context_files, *(file for render in renders for file in render.files)}
+    left = {file for render in renders for file in render.salvage.files} - read
+    return sorted(file for file in left if not settings.exclude.match(file))
+
+
+def _unless_patch(loaded: Loaded) -> Loaded:
+    """A file under a kustomization that lacks required fields is a patch, even if no kustomization names it."""
+    if not any(_marks_a_patch(problem) for entry in loaded.entries for problem in entry.problems):
+        return loaded
+    patch = Loaded(loaded.name)
+    reason = "it lacks required fields and lies under a kustomization, so it is taken for a patch"
+    patch.not_checked.append(NotChecked(loaded.name, reason, "patch"))
+    return patch
+
+
+def _marks_a_patch(problem: Problem) -> bool:
+    return problem.rule == "missing-field" or problem.path[-1:] == ("$patch",)
 
 
 def _load_stdin(options: LoadOptions) -> Loaded:
@@ -87,18 +134,41 @@ def _load_stdin(options: LoadOptions) -> Loaded:
         return loaded
 
 
-def _add_plain_group(inventory: Inventory, plain: list[Loaded], inputs: Inputs, settings: Settings) -> None:
+def _add_plain_group(
+    inventory: Inventory, plain: list[Loaded], inputs: Inputs, version: int, is_whole: bool, unseen: list[Home]
+) -> None:
     context = set(inputs.context_files)
     reported = [loaded for loaded in plain if loaded.name not in context]
     entries = {entry.obj: entry for loaded in plain for entry in loaded.entries if entry.obj}
-    scope = Scope(
-        list(entries),
-        settings.kube_version,
-        is_whole=inputs.is_whole and not any(task.exit_code for task in inventory.tasks),
-        blind_spots=[home for loaded in plain for home in loaded.blind_spots],
-    )
+    blind_spots = [*unseen, *(home for loaded in plain for home in loaded.blind_spots)]
+    scope = Scope(list(entries), version, is_whole=is_whole, blind_spots=blind_spots)
     inventory.entry_of |= entries
     inventory.groups.append(Group("", scope, [entry for loaded in reported for entry in loaded.entries]))
     inventory.files += sum(bool(loaded.entries) for loaded in reported)
     inventory.not_checked += [item for loaded in reported for item in loaded.not_checked]
     inventory.troubles += [trouble for loaded in plain for trouble in loaded.troubles]
+
+
+def _add_renders(inventory: Inventory, renders: list["Finished"], is_whole: bool) -> list[Outcome]:
+    """Returns the outcomes that count as tasks: all but the failures that `allow-unchecked` allows."""
+    outer = inventory.groups[0].scope
+    outcomes = []
+    for finished in renders:
+        outcome, folder = finished.outcome, finished.render.folder
+        if outcome.status:
+            cause = outcome.error.partition("\n")[0] or "it could not be rendered"
+            inventory.not_checked.append(NotChecked(f"{folder}/", cause, "render"))
+            if finished.may_fail:
+                continue
+            inventory.unrendered += [] if folder in inventory.unrendered else [folder]
+        outcomes.append(outcome)
+        for loaded in outcome.loaded:
+            entries = {entry.obj: entry for entry in loaded.entries if entry.obj}
+            is_complete = is_whole and not (finished.is_part or loaded.blind_spots)
+            scope = Scope(list(entries), outer.version, outer=outer, is_whole=is_complete)
+            inventory.entry_of |= entries
+            inventory.groups.append(Group(outcome.name, scope, loaded.entries))
+            inventory.not_checked += loaded.not_checked
+            inventory.troubles += loaded.troubles
+    inventory.files += len({file for finished in renders for file in finished.files})
+    return outcomes

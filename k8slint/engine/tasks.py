@@ -7,7 +7,24 @@ from k8slint.engine.loading import Loaded
 from k8slint.results import TaskResult
 
 Progress: TypeAlias = Callable[[int, int], None]
-"""Told how many tasks have ended, and how many there are."""
+"""Told how many tasks have ended, and how many there are: as each ends, and now and then in between."""
+
+
+class Tally:
+    """Counts the tasks that have ended. The total grows when a failed render is tried in parts."""
+
+    def __init__(self, total: int, progress: Progress | None) -> None:
+        self.total = total
+        self._ended = 0
+        self._progress = progress
+
+    def advance(self) -> None:
+        self._ended += 1
+        self.report()
+
+    def report(self) -> None:
+        if self._progress:
+            self._progress(self._ended, self.total)
 
 
 class Outcome(NamedTuple):

@@ -1,10 +1,16 @@
-"""Turns the paths of a command line into things to read."""
+"""Turns the paths of a command line into things to read and things to render."""
 
 import os
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from k8slint.config.settings import PathPatterns, Settings, display_path
+from k8slint.results import NotChecked
+from k8slint.sources.layout import KUSTOMIZATION_FILES, Layout, folder_of, is_part_of_chart
 from k8slint.sources.walk import walk
+
+if TYPE_CHECKING:
+    from k8slint.sources.renders import Render
 
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -12,12 +18,18 @@ MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 class Inputs:
     def __init__(self) -> None:
         self.files: list[str] = []
+        self.strays: set[str] = set()
+        """Those of `files` that lie under a kustomization, and so may be patches."""
         self.context_files: list[str] = []
         """Read for what they tell about the others, and not reported on."""
+        self.charts: list[str] = []
+        """The charts' folders, without their subcharts."""
+        self.renders: list[Render] = []
         self.reads_stdin = False
         self.is_whole = True
         """Only folders were given, so what is not among them is really absent."""
         self.expects_manifests = False
+        self.not_checked: list[NotChecked] = []
         self.troubles: list[str] = []
 
 
@@ -31,20 +43,64 @@ def discover(paths: Sequence[str], settings: Settings) -> Inputs:
     context = _files([*settings.context, *settings.schemas], PathPatterns(), inputs)
     inputs.files = [path for identity, path in files.items() if identity not in context]
     inputs.context_files = list(context.values())
+
+    layout = Layout()
+    given = {display_path(path) for path in named if path}
+    _take_charts(inputs, given, layout, settings)
+    _take_overlays(inputs, given, layout, settings)
     return inputs
 
 
 def _files(paths: Iterable[str], exclude: PathPatterns, inputs: Inputs) -> dict[str, str]:
     """Paths by the file that they lead to, so that a link and its target are read once."""
-    found = []
+    found: list[str] = []
     for given in paths:
         if not os.path.lexists(given):
             inputs.troubles.append(f"{given or 'an empty path'} does not exist")
         elif os.path.isdir(path := display_path(given)):
-            walked = walk(path, exclude, inputs.troubles.append)
-            found += [file for file in walked if file.lower().endswith(MANIFEST_SUFFIXES)]
+            found += filter(_is_worth_reading, walk(path, exclude, inputs.troubles.append))
         elif not exclude.match(path):
             found.append(path)
     links = {path for path in found if os.path.islink(path)}
     files = {display_path(os.path.realpath(path)): path for path in found if path in links}
     return files | {path: path for path in found if path not in links}
+
+
+def _is_worth_reading(path: str) -> bool:
+    return path.lower().endswith(MANIFEST_SUFFIXES) or path.rpartition("/")[2] in KUSTOMIZATION_FILES
+
+
+def _take_charts(inputs: Inputs, given: set[str], layout: Layout, settings: Settings) -> None:
+    """Replaces the files of charts with the charts. A subchart stands alone only if it is asked for by name."""
+    standalone = given | {release.chart for release in settings.helm}
+    found = set()
+    plain = []
+    for path in inputs.files:
+        charts = layout.charts_around(folder_of(path))
+        is_part = bool(charts) and is_part_of_chart(path, charts[0])
+        if is_part or (charts and path in given and "values" in path.rpartition("/")[2]):
+            found.update(standalone.intersection(charts))
+            if given.isdisjoint(charts):
+                found.add(charts[-1])
+        if not is_part:
+            plain.append(path)
+    if settings.helm:
+        read = set(inputs.files)
+        found.update(release.chart for release in settings.helm if not read.isdisjoint(release.values))
+    inputs.files, inputs.charts = plain, sorted(found)
+
+    if found:
+        from k8slint.sources.helm.planning import plan_charts
+
+        plan_charts(inputs, settings)
+    elif inputs.expects_manifests and (settings.values or settings.set_values):
+        inputs.troubles.append("--values and --set are for Helm charts, and the paths given hold none")
+
+
+def _take_overlays(inputs: Inputs, given: set[str], layout: Layout, settings: Settings) -> None:
+    """Replaces the files that kustomizations use with the overlays to build."""
+    kustomized = [path for path in inputs.files if layout.is_under_kustomization(folder_of(path))]
+    if kustomized:
+        from k8slint.sources.kustomize.planning import plan_overlays
+
+        plan_overlays(inputs, kustomized, given, settings)

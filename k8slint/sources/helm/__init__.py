@@ -1,0 +1,1 @@
+"""Helm charts: rendering them, and the way back to a line of a template or a values file."""

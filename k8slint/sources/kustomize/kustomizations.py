@@ -1,0 +1,166 @@
+"""Reads kustomizations for what they refer to. Kustomize has no offline switch, so this walk is the only guard."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from k8slint.config.settings import display_path
+from k8slint.kube.paths import FieldPath
+from k8slint.kube.wording import quoted
+from k8slint.parsing.source import Source
+from k8slint.sources.layout import folder_of, joined, kustomization_in
+from k8slint.sources.origins import FileOrigin
+from k8slint.sources.written import documents_at, documents_in, mapping, sequence
+
+_URL = re.compile(r"(?i)\s*(?:git::|[a-z][a-z0-9+.-]*://)")
+_REPOSITORY = re.compile(r"(?i)[a-z][a-z0-9-]*@|github\.com[/:]|gh:")
+_EACH = "*"
+_PLUG_INS = ("generators", "transformers", "validators")
+_HELM = ("helmcharts", "helmchartinflationgenerator")
+_PATCHES = (("patches", _EACH, "path"), ("patchesjson6902", _EACH, "path"), ("patchesstrategicmerge", _EACH))
+_GENERATOR_FILES = (("files", _EACH), ("envs", _EACH), ("env",))
+_OTHER_FILES = (
+    ("crds", _EACH),
+    ("configurations", _EACH),
+    ("openapi", "path"),
+    ("replacements", _EACH, "path"),
+    *((key, _EACH, *field) for key in ("configmapgenerator", "secretgenerator") for field in _GENERATOR_FILES),
+)
+_PLUG_IN_FILES = (("path",), ("paths", _EACH), ("targetfilepath",), ("replacements", _EACH, "path"), *_GENERATOR_FILES)
+
+
+class Kustomization:
+    """Paths are as `display_path` gives them, with links to folders resolved."""
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.folder = folder_of(file)
+        documents = documents_at(file)
+        self.origin = documents[0] if documents else None
+        self.data = mapping(self.origin.document.value) if self.origin else {}
+        self.is_component = self.data.get("kind") == "Component"
+        self.resources: list[str] = []
+        """The files of whole objects."""
+        self.patches: list[str] = []
+        self.other_files: list[str] = []
+        self.children: list[Kustomization] = []
+        """Bases and Components, in the order in which they apply."""
+        self.plug_in_folders: list[Kustomization] = []
+        self.obstacles: list[str] = []
+        """Why it cannot be built offline, each with its line."""
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file, *self.resources, *self.patches, *self.other_files]
+
+    def reach(self) -> list["Kustomization"]:
+        """Itself and all that it names, directly or not. Each comes once, even in a cycle."""
+        found = [self]
+        seen = {self}
+        for kustomization in found:
+            for child in (*kustomization.children, *kustomization.plug_in_folders):
+                if child not in seen:
+                    seen.add(child)
+                    found.append(child)
+        return found
+
+    def all_obstacles(self) -> list[str]:
+        return [obstacle for kustomization in self.reach() for obstacle in kustomization.obstacles]
+
+
+class Kustomizations:
+    """Reads each kustomization once."""
+
+    def __init__(self) -> None:
+        self._by_folder: dict[str, Kustomization | None] = {}
+
+    def at(self, folder: str) -> Kustomization | None:
+        folder = display_path(os.path.realpath(folder))
+        if folder not in self._by_folder:
+            file = kustomization_in(folder)
+            found = self._by_folder[folder] = Kustomization(file) if file else None
+            if found and found.origin:
+                self._read(found, found.origin)
+        return self._by_folder[folder]
+
+    def _read(self, owner: Kustomization, origin: FileOrigin) -> None:
+        if origin.document.is_broken:
+            fault = origin.document.faults[0]
+            owner.obstacles.append(f"{owner.file}:{origin.locate_fault(fault).line}: {fault.message}")
+        for key in ("resources", "bases", "components"):
+            for path in _local_paths(owner, origin, (key, _EACH)):
+                if child := self.at(path):
+                    owner.children.append(child)
+                else:
+                    owner.resources.append(path)
+        owner.patches += _local_paths(owner, origin, *_PATCHES)
+        owner.other_files += _local_paths(owner, origin, *_OTHER_FILES)
+        for key in _HELM:
+            for field, charts in select(owner.data, (key,)):
+                if charts:
+                    _refuse(owner, origin, field, f"`{field[0]}` needs a plug-in, and k8slint runs none.")
+        for key in _PLUG_INS:
+            for config in self._plug_in_configs(owner, origin, key):
+                _read_plug_in(owner, config)
+
+    def _plug_in_configs(self, owner: Kustomization, origin: FileOrigin, key: str) -> Iterator[FileOrigin]:
+        """Each entry is a config's text, a file of configs, or a kustomization that builds some."""
+        for _, entry in select(owner.data, (key, _EACH)):
+            if is_inline(entry):
+                yield from documents_in(Source(f"{owner.file}, in `{key}`", entry))
+        for path in _local_paths(owner, origin, (key, _EACH)):
+            if child := self.at(path):
+                owner.plug_in_folders.append(child)
+                files = [file for inner in child.reach() for file in (*inner.resources, *inner.patches)]
+            else:
+                owner.other_files.append(path)
+                files = [path]
+            for file in files:
+                yield from documents_at(file)
+
+
+def _read_plug_in(owner: Kustomization, config: FileOrigin) -> None:
+    data = mapping(config.document.value)
+    if data.get("apiVersion", "builtin") != "builtin" or data.get("kind") == "HelmChartInflationGenerator":
+        _refuse(owner, config, ("kind",), f"{quoted(data.get('kind'))} needs a plug-in, and k8slint runs none.")
+    else:
+        owner.other_files += _local_paths(owner, config, *_PLUG_IN_FILES)
+
+
+def _local_paths(owner: Kustomization, origin: FileOrigin, *patterns: FieldPath) -> Iterator[str]:
+    """The paths that stand at the patterns. One that is remote becomes an obstacle instead."""
+    for pattern in patterns:
+        for path, text in select(origin.document.value, pattern):
+            if not isinstance(text, str) or not text or "\0" in text or (is_inline(text) and not _URL.match(text)):
+                continue
+            if "files" in pattern and not _URL.match(text):
+                text = text.partition("=")[2] or text
+            local = joined(owner.folder, text)
+            if _URL.match(text) or (_REPOSITORY.match(text) and not os.path.isfile(local)):
+                shown = re.sub(r"(?<=://)[^/]*@|\?(?!ref=[^&]*$).*", "", text)  # Credentials stay out of logs.
+                _refuse(owner, origin, path, f"{shown} is remote, and k8slint fetches nothing.")
+            else:
+                yield local
+
+
+def _refuse(owner: Kustomization, origin: FileOrigin, path: FieldPath, reason: str) -> None:
+    owner.obstacles.append(f"{origin.name}:{origin.locate(path).line}: {reason}")
+
+
+def is_inline(entry: Any) -> bool:
+    """Some lists take either a file's name or its content."""
+    return isinstance(entry, str) and ("\n" in entry.strip() or entry.lstrip().startswith("{"))
+
+
+def select(value: Any, pattern: FieldPath, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+    """What stands at a pattern of lower-case keys and `*`. Kustomize reads keys in any case."""
+    if not pattern:
+        yield path, value
+    elif pattern[0] == _EACH:
+        for index, item in enumerate(sequence(value)):
+            yield from select(item, pattern[1:], (*path, index))
+    else:
+        for key, item in mapping(value).items():
+            if key.casefold() == pattern[0]:
+                yield from select(item, pattern[1:], (*path, key))

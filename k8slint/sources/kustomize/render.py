@@ -1,0 +1,102 @@
+"""Runs `kustomize build` for one overlay."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from k8slint.config.settings import display_path
+from k8slint.parsing.documents import Document
+from k8slint.parsing.source import Source
+from k8slint.sources.helm.origin import RenderOrigin
+from k8slint.sources.kustomize.kustomizations import Kustomization
+from k8slint.sources.layout import joined
+from k8slint.sources.origins import Origin
+from k8slint.sources.programs import Programs, find_program
+from k8slint.sources.redaction import redacted
+from k8slint.sources.renders import NOT_INSTALLED, Rendered, RenderError, Salvage, with_cures
+from k8slint.sources.written import documents_in, mapping
+
+_ORIGIN = re.compile(r"(?m)^    config\.kubernetes\.io/origin: \|\n((?:      .*\n)+)")
+_SEPARATOR = "---\n"
+_MOST_OBSTACLES = 5
+
+
+class KustomizeRender:
+    def __init__(self, root: Kustomization, namespace: str | None) -> None:
+        self.name = f"kustomize build {root.folder}"
+        self.folder = root.folder
+        self.namespace = namespace
+        self._root = root
+
+    def run(self, programs: Programs) -> Rendered:
+        if obstacles := self._root.all_obstacles():
+            cause = "\n".join(obstacles[:_MOST_OBSTACLES])
+            cures = ["vendor it (`kustomize localize` does that)"] if " is remote" in cause else []
+            raise RenderError(with_cures(cause, self.folder, *cures))
+        program = find_program(["kustomize", "kubectl"], "https://kubectl.docs.kubernetes.io/installation/kustomize/")
+        verb = "kustomize" if Path(program).stem.lower() == "kubectl" else "build"
+        with TemporaryDirectory(prefix="k8slint-") as temporary:
+            # The wrapper turns on origin annotations without a change to the user's files.
+            wrapper = os.path.realpath(temporary)
+            target = display_path(self.folder, wrapper)
+            content = {"resources": [target], "buildMetadata": ["originAnnotations"]}
+            Path(wrapper, "kustomization.yaml").write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
+            try:
+                text = programs.run([program, verb, wrapper], _environment())
+            except RenderError as error:
+                raise RenderError(self._explained(error.message, target), error.status) from None
+        text, files = _without_origins(text, wrapper)
+
+        def origin_of(source: Source, document: Document) -> Origin:
+            return RenderOrigin(f"{self.folder}/", files.get(document.start, self._root.file))
+
+        return Rendered(text, origin_of, set(files.values()))
+
+    def salvage(self, error: RenderError) -> Salvage:
+        """The bases that may still build, and the resource files of the kustomizations that cannot."""
+        renders, failed = [], [self._root]
+        for kustomization in failed:
+            for child in kustomization.children:
+                if not (child.is_component or child.all_obstacles() or error.status == NOT_INSTALLED):
+                    renders.append(KustomizeRender(child, self.namespace))
+                elif child not in failed:
+                    failed.append(child)
+        return Salvage(
+            tuple(renders), tuple(path for inner in failed for path in inner.resources if os.path.isfile(path))
+        )
+
+    def _explained(self, message: str, target: str) -> str:
+        """Kustomize tells of each level that it went through, the wrapper too. The last level has the cause."""
+        text = re.sub(r"(?m)^# Warning: .*\n?", "", message)
+        text = re.sub(r"(?s)accumulating resources: accumulation err=.*?must resolve to a file': ", "", text)
+        text = re.sub(r"recursed (?:accumulation|merging) (?:of|from) path ('[^']*'): (?=recursed)", "", text)
+        text = text.replace(target, self.folder).replace(os.getcwd() + os.sep, "")
+        return redacted(text, ())
+
+
+def _without_origins(text: str, wrapper: str) -> tuple[str, dict[int, str]]:
+    """The text as Kustomize gives it to the user, and by each document's offset the file that it came from."""
+    parts, files, offset = [], {}, 0
+    for part in re.split(f"(?m)^{_SEPARATOR}", text):
+        if annotation := _ORIGIN.search(part):
+            part = part[: annotation.start()] + part[annotation.end() :]
+            for path in _paths_in(annotation[1]):
+                files[offset] = joined(wrapper, path)
+        parts.append(part)
+        offset += len(part) + len(_SEPARATOR)
+    return _SEPARATOR.join(parts), files
+
+
+def _paths_in(annotation: str) -> Iterator[str]:
+    for origin in documents_in(Source("", annotation)):
+        fields = mapping(origin.document.value)
+        if path := fields.get("path") or fields.get("configuredIn"):
+            yield str(path)
+
+
+def _environment() -> dict[str, str]:
+    """Git is allowed no protocol, in case a later Kustomize knows a remote form that we do not."""
+    return {**os.environ, "KUBECONFIG": os.devnull, "GIT_ALLOW_PROTOCOL": "none"}

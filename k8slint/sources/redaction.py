@@ -1,0 +1,35 @@
+"""Keeps secrets out of the error text of Helm and Kustomize, which both quote their input."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+_HIDDEN = "[hidden]"
+_SHORTEST_SECRET = 4
+# go-yaml quotes the first seven characters of a value, and Go prints whole maps.
+_QUOTED_INPUT = (
+    r"(?<=!!str `)[^`]*(?=`)",
+    r"(?s)(?<=with config: `).*(?=`)",
+    r"(?<=map\[)(?:string\]|interface \{\}\]|[\w./-]+:).*[\]}]",
+    r"(?s)(?<=\[patch: \").*(?=\"\])",
+    r"(?<=invalid literal source )[^,]*",
+    r"(?<=literal sources \[).*(?=\])",
+)
+
+
+def redacted(text: str, secrets: Iterable[str]) -> str:
+    for pattern in _QUOTED_INPUT:
+        text = re.sub(pattern, _HIDDEN, text)
+    lines = {line.strip() for secret in secrets for line in secret.splitlines()}
+    for line in sorted(lines, key=lambda line: (-len(line), line)):
+        if len(line) >= _SHORTEST_SECRET:
+            text = text.replace(line, _HIDDEN)
+    return text
+
+
+def scalars_in(value: Any) -> Iterator[str]:
+    if isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from scalars_in(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
