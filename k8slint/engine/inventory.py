@@ -141,7 +141,8 @@ def _add_plain_group(
     reported = [loaded for loaded in plain if loaded.name not in context]
     entries = {entry.obj: entry for loaded in plain for entry in loaded.entries if entry.obj}
     blind_spots = [*unseen, *(home for loaded in plain for home in loaded.blind_spots)]
-    scope = Scope(list(entries), version, is_whole=is_whole, blind_spots=blind_spots)
+    unreported = [obj for obj, entry in entries.items() if entry.origin.name in context]
+    scope = Scope(list(entries), version, is_whole=is_whole, blind_spots=blind_spots, context=unreported)
     inventory.entry_of |= entries
     inventory.groups.append(Group("", scope, [entry for loaded in reported for entry in loaded.entries]))
     inventory.files += sum(bool(loaded.entries) for loaded in reported)

@@ -24,9 +24,12 @@ class Scope:
         outer: "Scope | None" = None,
         is_whole: bool = False,
         blind_spots: Iterable[Home] = (),
+        context: Iterable[KubeObject] = (),
     ) -> None:
         self.objects = objects
         """This scope's own objects, without those of `outer`."""
+        self.context = frozenset(context)
+        """Those of them that are never reported on."""
         self.version = version
         self.outer = outer
         self._is_whole = is_whole

@@ -1,0 +1,127 @@
+"""The LimitRanger plug-in's bounds: minimum, maximum and ratio, for containers, pods and claims."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from k8slint.kube.admission.claims import Claim
+from k8slint.kube.admission.pods import largest_share, subject, written_path
+from k8slint.kube.limit_ranges import LimitItem, limit_items
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import FieldPath
+from k8slint.kube.problems import Fix, Problem, SeeAlso, set_value
+from k8slint.kube.quantity import UNIT, Amounts, format_quantity
+from k8slint.kube.workloads import Container, Side, Workload
+
+_BOUNDS = {"min": "minimum", "max": "maximum", "maxLimitRequestRatio": "largest ratio"}
+
+
+class Breach(NamedTuple):
+    field: str
+    """The key of the LimitRange's item."""
+    resource: str
+    bound: int
+    side: Side
+    amount: int | None
+    """None if the value is missing."""
+
+
+def pod_problems(workload: Workload) -> Iterator[Problem]:
+    refused = subject(workload.obj)
+    for limit_range in workload.limit_ranges:
+        for item in limit_items(limit_range):
+            if item.type == "Container":
+                for container in workload.containers:
+                    for breach in _breaches(item, container.requests, container.limits):
+                        yield _container_problem(breach, container, item, limit_range, refused)
+            elif item.type == "Pod":
+                for breach in _breaches(item, workload.requests, workload.limits):
+                    fact = _fact(breach, "The pod's total", workload.requests)
+                    path = largest_share(workload, breach.side, breach.resource)
+                    yield _problem(breach, path, fact, item, limit_range, refused)
+
+
+def claim_problems(claim: Claim, limit_range: KubeObject) -> Iterator[Problem]:
+    refused = "each claim made from this template" if claim.path else "this claim"
+    for item in limit_items(limit_range):
+        if item.type != "PersistentVolumeClaim":
+            continue
+        for field, bounds, sign in (("min", item.minimum, -1), ("max", item.maximum, 1)):
+            for name, bound in bounds.items():
+                amount = claim.requests.get(name)
+                if amount is None or (amount - bound) * sign > 0:
+                    breach, path = Breach(field, name, bound, "requests", amount), claim.request_path(name)
+                    problem = _problem(breach, path, _fact(breach, "The", {}), item, limit_range, refused)
+                    yield problem._replace(fix=_to_bound(breach, path))
+
+
+def _breaches(item: LimitItem, requests: Amounts, limits: Amounts) -> Iterator[Breach]:
+    """At most one for each bound. A limit under the minimum has a request that is under it too, and so on."""
+    for name, bound in item.minimum.items():
+        if requests.get(name, -1) < bound:
+            yield Breach("min", name, bound, "requests", requests.get(name))
+        elif limits.get(name, bound) < bound and item.type == "Pod":
+            yield Breach("min", name, bound, "limits", limits[name])
+    for name, bound in item.maximum.items():
+        if name not in limits or limits[name] > bound:
+            yield Breach("max", name, bound, "limits", limits.get(name))
+        elif requests.get(name, 0) > bound and item.type == "Pod":
+            yield Breach("max", name, bound, "requests", requests[name])
+    for name, bound in item.max_ratio.items():
+        if not limits.get(name):
+            yield Breach("maxLimitRequestRatio", name, bound, "limits", None)
+        elif not requests.get(name):
+            yield Breach("maxLimitRequestRatio", name, bound, "requests", None)
+        # In floating point, as the server has it: a ratio of 2.007 is above a bound of 2.007.
+        elif limits[name] / requests[name] * UNIT > bound:
+            yield Breach("maxLimitRequestRatio", name, bound, "limits", limits[name])
+
+
+def _container_problem(
+    breach: Breach, container: Container, item: LimitItem, limit_range: KubeObject, refused: str
+) -> Problem:
+    path = written_path(container, breach.side, breach.resource)
+    is_default = container.written(breach.side, breach.resource) is None
+    fact = _fact(breach, "The default" if is_default else "The", container.requests)
+    if breach.field == "maxLimitRequestRatio":
+        if is_default and container.written("requests", breach.resource):
+            path = container.resource_path("requests", breach.resource)
+        return _problem(breach, path, fact, item, limit_range, refused)
+    other = (container.limits if breach.side == "requests" else container.requests).get(breach.resource, breach.bound)
+    keeps_order = other >= breach.bound if breach.side == "requests" else other <= breach.bound
+    problem = _problem(breach, path, fact, item, limit_range, refused)
+    return problem._replace(fix=_to_bound(breach, path)) if keeps_order and "/" not in breach.resource else problem
+
+
+def _fact(breach: Breach, whose: str, requests: Amounts) -> str:
+    name = f"{breach.resource} {breach.side[:-1]}"
+    if breach.amount is None:
+        return f"There is no {name}{' above zero' if breach.field == 'maxLimitRequestRatio' else ''}"
+    fact = f"{whose} {name} is {format_quantity(breach.resource, breach.amount)}"
+    if breach.field != "maxLimitRequestRatio":
+        return fact
+    request = requests[breach.resource]
+    return f"{fact}, {breach.amount / request:.4g} times the request ({format_quantity(breach.resource, request)})"
+
+
+def _problem(
+    breach: Breach, path: FieldPath, fact: str, item: LimitItem, limit_range: KubeObject, refused: str
+) -> Problem:
+    if breach.field == "maxLimitRequestRatio":
+        bound, cure = f"{breach.bound / UNIT:g}", "Raise the request or lower the limit."
+    else:
+        bound, cure = (
+            format_quantity(breach.resource, breach.bound),
+            "Raise it." if breach.field == "min" else "Lower it.",
+        )
+    per = "claim" if item.type == "PersistentVolumeClaim" else item.type.lower()
+    return Problem(
+        "limit-range-violation",
+        path,
+        f"{fact}, and the {_BOUNDS[breach.field]} for a {per} is {bound}, so {limit_range} refuses {refused}. "
+        f"{'Set one.' if breach.amount is None else cure}",
+        (SeeAlso((*item.path, breach.field, breach.resource), f"the {_BOUNDS[breach.field]}", limit_range),),
+    )
+
+
+def _to_bound(breach: Breach, path: FieldPath) -> Fix:
+    return set_value(path, format_quantity(breach.resource, breach.bound))

@@ -1,0 +1,92 @@
+"""Pods that are valid as written, and invalid once a LimitRange has filled in its defaults."""
+
+from collections.abc import Iterator
+
+from k8slint.kube import versions
+from k8slint.kube.admission.pods import subject
+from k8slint.kube.limit_ranges import limit_items
+from k8slint.kube.paths import FieldPath, dig
+from k8slint.kube.problems import Problem, SeeAlso, set_value
+from k8slint.kube.quantity import format_quantity
+from k8slint.kube.workloads import (
+    Container,
+    Side,
+    Workload,
+    aggregate,
+    with_default_requests,
+    written_containers,
+    written_resources,
+)
+
+_SOURCES = {"limits": ("default", "max"), "requests": ("defaultRequest", "default", "max", "min")}
+
+
+def default_problems(workload: Workload, version: int) -> Iterator[Problem]:
+    for container in workload.containers:
+        for name in container.requests:
+            if container.written("limits", name) is None:
+                yield from _against_request(container, name, workload)
+    if workload.pod_level:
+        yield from _against_pod_limits(workload)
+        yield from _against_pod_requests(workload, version)
+
+
+def _against_request(container: Container, name: str, workload: Workload) -> Iterator[Problem]:
+    request, limit = container.requests[name], container.limits.get(name)
+    must_be_equal = name.startswith("hugepages-") or ("/" in name and "kubernetes.io/" not in name)
+    shown, limit_path = format_quantity(name, request), container.resource_path("limits", name)
+    is_written = container.written("requests", name) is not None
+    if limit is None and must_be_equal and not is_written:
+        fact = f"a default {name} request of {shown} and no limit, which {name} must have"
+        yield _problem(workload, limit_path, "requests", name, f"this container {fact}", "Set the limit.")
+    elif limit is not None and (limit < request or (must_be_equal and limit != request)):
+        fact = (
+            f"this container a default {name} limit of {format_quantity(name, limit)}, which "
+            f"{'is under' if limit < request else 'must equal'} its request ({shown})"
+        )
+        path = container.resource_path("requests", name) if is_written else limit_path
+        problem = _problem(
+            workload, path, "limits", name, fact, f"Set a limit of {shown}{'' if must_be_equal else ' or more'}."
+        )
+        yield problem._replace(fix=set_value(limit_path, shown))
+
+
+def _against_pod_limits(workload: Workload) -> Iterator[Problem]:
+    for name, pod_limit in written_resources(workload.pod.spec).limits.items():
+        for container in workload.containers:
+            limit = container.limits.get(name, 0)
+            if container.role == "app" and limit > pod_limit and container.written("limits", name) is None:
+                fact = (
+                    f"this container a default {name} limit of {format_quantity(name, limit)}, "
+                    f"which is above the pod's ({format_quantity(name, pod_limit)})"
+                )
+                yield _problem(
+                    workload, container.resource_path("limits", name), "limits", name, fact, "Set a lower one."
+                )
+
+
+def _against_pod_requests(workload: Workload, version: int) -> Iterator[Problem]:
+    pod_requests = written_resources(workload.pod.spec).requests
+    if workload.pod_level and version < versions.POD_LEVEL_LIMIT_DEFAULTS:
+        pod_requests = workload.pod_level.requests
+    before = aggregate(map(with_default_requests, written_containers(workload.pod)), "requests")
+    for name, total in aggregate(workload.containers, "requests").items():
+        if before.get(name, 0) <= pod_requests.get(name, total) < total:
+            fact = (
+                f"the containers default {name} requests that bring their total to {format_quantity(name, total)}, "
+                f"which is above the pod's request ({format_quantity(name, pod_requests[name])})"
+            )
+            path = (*workload.pod.spec_path, "resources", "requests", name)
+            yield _problem(workload, path, "requests", name, fact, "Raise it, or give each container a request.")
+
+
+def _problem(workload: Workload, path: FieldPath, side: Side, name: str, fact: str, cure: str) -> Problem:
+    source = next(
+        SeeAlso((*item.path, field, name), "the default", limit_range)
+        for limit_range in workload.limit_ranges
+        for item in limit_items(limit_range)
+        for field in _SOURCES[side]
+        if item.type == "Container" and dig(limit_range.data, *item.path, field, name) is not None
+    )
+    message = f"{source.owner} gives {fact}, so the API server refuses {subject(workload.obj)}. {cure}"
+    return Problem("limit-range-default", path, message, (source,))
