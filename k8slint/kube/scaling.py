@@ -2,22 +2,32 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from k8slint.kube.objects import KubeObject
-from k8slint.kube.paths import dig
+from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.quantity import ceil_div
 from k8slint.kube.scope import Scope, closest, may_share
-from k8slint.kube.workloads import Workload
+from k8slint.kube.workloads import QOS_RESOURCES, Workload
 
 HPA = "HorizontalPodAutoscaler"
 KEDA = "ScaledObject.keda.sh"
+_DEFAULT_CPU_TARGET = 80
 
 
 class Autoscaler(NamedTuple):
     obj: KubeObject
     minimum: int
     maximum: int
+
+
+class Utilisation(NamedTuple):
+    path: FieldPath
+    resource: str
+    container: str | None
+    """None for the whole pod."""
+    percent: int | None
 
 
 def autoscaler_of(target: KubeObject, scope: Scope) -> Autoscaler | None:
@@ -29,6 +39,32 @@ def autoscaler_of(target: KubeObject, scope: Scope) -> Autoscaler | None:
             return Autoscaler(obj, minimum, max(minimum, obj.spec.get("maxReplicas", minimum)))
         return Autoscaler(obj, _whole(obj.spec.get("minReplicaCount"), 0), _whole(obj.spec.get("maxReplicaCount"), 100))
     return autoscaler_of(target, scope.outer) if scope.outer else None
+
+
+def utilisation_targets(scaler: KubeObject) -> Iterator[Utilisation]:
+    """The targets that are a share of the request."""
+    if scaler.key == KEDA:
+        triggers = scaler.spec.get("triggers")
+        for index, trigger in enumerate(triggers if isinstance(triggers, list) else ()):
+            metric_type = dig(trigger, "metricType") or dig(trigger, "metadata", "type")
+            if metric_type == "Utilization" and trigger.get("type") in QOS_RESOURCES:
+                container = dig(trigger, "metadata", "containerName")
+                value = str(dig(trigger, "metadata", "value"))
+                percent = int(value) if re.fullmatch(r"[0-9]{1,9}", value) else None
+                yield Utilisation(("spec", "triggers", index), trigger["type"], container or None, percent)
+    elif not scaler.is_served or not scaler.is_readable(("spec", "metrics")):
+        return
+    elif not scaler.spec.get("metrics"):  # Then the server fills in a CPU target.
+        if "autoscaling.alpha.kubernetes.io/metrics" not in scaler.metadata.get("annotations", {}):
+            field = "targetCPUUtilizationPercentage"
+            yield Utilisation(("spec", field), "cpu", None, scaler.spec.get(field, _DEFAULT_CPU_TARGET))
+    else:
+        for index, metric in enumerate(scaler.spec["metrics"]):
+            source = metric.get("resource") or metric.get("containerResource", {})
+            target = source.get("target", {})
+            if "averageUtilization" in target and "averageValue" not in target and source.get("name") in QOS_RESOURCES:
+                path = ("spec", "metrics", index)
+                yield Utilisation(path, source["name"], source.get("container"), target["averageUtilization"])
 
 
 def least_replicas(workload: Workload, scope: Scope) -> int | None:
