@@ -19,6 +19,7 @@ def lint(
     profile: str | None = None,
     select: Iterable[str] = (),
     ignore: Iterable[str] = (),
+    baseline: StrPath | None = None,
 ) -> LintResult:
     """Does what `k8slint check` does. Raises K8slintError for a bad argument or config."""
     from k8slint.config.loading import load_settings
@@ -33,6 +34,7 @@ def lint(
         profile=profile,
         select=_names(select),
         ignore=_names(ignore),
+        baseline=os.fspath(baseline) if baseline else None,
         jobs=1,
     )
     return run_lint(take_inventory(_names(paths), settings), settings).result

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from k8slint.errors import K8slintError
 from k8slint.kube.wording import did_you_mean, quoted
+from k8slint.own import OwnRule
 from k8slint.parsing.values import build
 from k8slint.results import Severity, Stage
 
@@ -30,6 +31,9 @@ class Rule(NamedTuple):
     """The values that an option is limited to."""
     peers: dict[str, list[str]] = {}  # noqa: RUF012
     """Other linters' check ids, by linter."""
+    cross_object: bool = False
+    """What it finds depends on other objects, so a run on some of the files may find less."""
+    own: OwnRule | None = None
     page: str | None = None
     """The text of a team's own rule, which has no page in rules/."""
 
@@ -86,6 +90,18 @@ class Catalogue:
             return found
         raise K8slintError(self.unknown(name))
 
+    def is_left_out(self, name: str) -> bool:
+        """Whether it is another linter's check that has no rule here. Turning such a check off is no error."""
+        return not self.lookup(name) and _why_left_out(name) is not None
+
     def unknown(self, name: str) -> str:
+        if reason := _why_left_out(name):
+            return f"{quoted(name)} is another linter's check, and has no rule here. {reason}"
         hint = did_you_mean(name, [*self.rules, *self._aliases]) or " `k8slint rules` lists them."
         return f"{quoted(name)} is not a rule or a family.{hint}"
+
+
+def _why_left_out(name: str) -> str | None:
+    from k8slint.left_out import LEFT_OUT
+
+    return next((each.reason for each in LEFT_OUT.values() if any(name in ids for ids in each.peers.values())), None)

@@ -91,8 +91,12 @@ def corpus():
 
 
 def pytest_collection_modifyitems(config, items):
-    """Tests of the corpus, which is not part of the project, exist only where it does."""
-    if "K8SLINT_CORPUS" not in os.environ:
-        left_out = [item for item in items if "corpus" in item.fixturenames]
-        config.hook.pytest_deselected(items=left_out)
-        items[:] = [item for item in items if item not in left_out]
+    """The corpus is not part of the project, and CEL has no build for Python 3.10. Their tests exist where they do."""
+    left_out = [
+        item
+        for item in items
+        if ("corpus" in item.fixturenames and "K8SLINT_CORPUS" not in os.environ)
+        or (item.get_closest_marker("cel") and sys.version_info < (3, 11))
+    ]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from k8slint.catalogue import PROFILES
+from k8slint.cli.baseline import accept_findings, baseline_options
 from k8slint.cli.options import input_options, output_options
 from k8slint.cli.output import conclude, emit
 from k8slint.cli.reading import read_inputs
@@ -24,15 +25,25 @@ from k8slint.results import SEVERITIES, LintResult
 @click.option("--ignore", multiple=True, metavar="RULES", help="Do not run these rules or families.")
 @click.option("--fail-on", type=click.Choice(FAIL_LEVELS), help="The mildest finding that exits 1.  [default: warning]")
 @click.option("--schemas", multiple=True, metavar="PATH", help="CRDs to check custom resources against. Repeatable.")
+@baseline_options
 def check(
-    paths: tuple[str, ...], config: str | None, verbose: bool, output_format: str, output: str | None, **flags: Any
+    paths: tuple[str, ...],
+    config: str | None,
+    verbose: bool,
+    output_format: str,
+    output: str | None,
+    write_baseline: str | None,
+    **flags: Any,
 ) -> int:
     """Lint files, folders, Helm charts and Kustomize overlays.
 
     `-` is standard input, and no path means the working directory.
     """
     settings = load_settings(config, **flags)
-    result = run_lint(read_inputs(paths, settings), settings).result
+    inventory = read_inputs(paths, settings)
+    if write_baseline:
+        settings = accept_findings(inventory, settings, write_baseline)
+    result = run_lint(inventory, settings).result
     if output_format == "json":
         emit(render_findings(result), output)
     else:

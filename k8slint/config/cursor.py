@@ -5,7 +5,7 @@ Scalars are taken as written, so `1.30` stays 1.30 and `off` stays off.
 
 import math
 from collections.abc import Collection
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from k8slint.errors import K8slintError
 from k8slint.kube.paths import dig
@@ -15,6 +15,8 @@ from k8slint.parsing.limits import LimitError
 from k8slint.parsing.nodes import Node
 from k8slint.parsing.scalars import resolve
 from k8slint.parsing.source import Source
+
+Choice = TypeVar("Choice", bound=str)
 
 
 class Cursor:
@@ -75,10 +77,10 @@ class Cursor:
     def texts(self) -> tuple[str, ...]:
         return tuple(item.text() for item in self.items())
 
-    def choice(self, choices: Collection[str]) -> str:
+    def choice(self, choices: Collection[Choice]) -> Choice:
         if self.text() not in choices:
             self.fail(f"{self._name} must be {listed(choices, 'or')}.{did_you_mean(self.text(), choices)}")
-        return self.text()
+        return next(choice for choice in choices if choice == self.text())
 
     def number(self) -> int | float:
         number = resolve(self.text())

@@ -23,7 +23,8 @@ def read_config(path: str) -> Settings:
     entries = cursors[0].mapping(READERS) if cursors else {}
     for key, read in READERS.items():
         if key in entries:
-            settings = settings._replace(**{key.replace("-", "_"): read(entries[key], settings)})
+            field = "catalogue" if key == "own-rules" else key.replace("-", "_")
+            settings = settings._replace(**{field: read(entries[key], settings)})
     return settings
 
 
@@ -53,11 +54,19 @@ def _patterns(entry: Cursor, settings: Settings) -> PathPatterns:
         entry.fail(f"{error}.")
 
 
+def _own_rules(entry: Cursor, settings: Settings) -> Catalogue:
+    from k8slint.config.own_rules import read_own_rules
+
+    return Catalogue(read_own_rules(existing_paths(entry, settings)))
+
+
 def _rules(entry: Cursor, settings: Settings) -> dict[str, RuleSetting]:
     """A rule's own entry wins over its family's, whatever their order."""
     catalogue = settings.catalogue
     rules: dict[str, RuleSetting] = {}
     for name, setting in sorted(entry.mapping().items(), key=lambda pair: pair[0] in catalogue.rules):
+        if catalogue.is_left_out(name) and not setting.is_mapping and _level(setting) == "off":
+            continue
         for rule_id in catalogue.lookup(name) or setting.fail(catalogue.unknown(name), on_key=True):
             rules[rule_id] = _rule_setting(setting, catalogue.rules[rule_id])
     return rules
@@ -109,6 +118,8 @@ READERS: dict[str, Callable[[Cursor, Settings], Any]] = {
     "helm": read_releases,
     "render-timeout": lambda entry, _: entry.number() or entry.fail("`render-timeout` must be more than 0 seconds."),
     "variables": lambda entry, _: {name: value.text() for name, value in entry.mapping().items()},
+    "baseline": resolved_path,
+    "own-rules": _own_rules,
     "rules": _rules,
     "overrides": _overrides,
 }

@@ -32,7 +32,8 @@ def load_settings(config: str | None, **flags: Any) -> Settings:
     if "select" in given:
         given["select"] = tuple(rule for name in _words(given["select"]) for rule in _selected(name, settings))
     if "ignore" in given:
-        given["ignore"] = tuple(rule for name in _words(given["ignore"]) for rule in settings.catalogue.expand(name))
+        names = (name for name in _words(given["ignore"]) if not settings.catalogue.is_left_out(name))
+        given["ignore"] = tuple(rule for name in names for rule in settings.catalogue.expand(name))
     if "schemas" in given:
         given["schemas"] = (*settings.schemas, *map(display_path, given["schemas"]))
     return settings._replace(**given)

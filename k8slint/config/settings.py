@@ -82,6 +82,7 @@ class Settings(NamedTuple):
     rules: Mapping[str, RuleSetting] = {}
     overrides: tuple[Override, ...] = ()
     fail_on: str = "warning"
+    baseline: str | None = None
 
     def is_on(self, rule: Rule) -> bool:
         """By the profile and the config's `rules`, before any override or flag."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from k8slint.catalogue import Rule
+from k8slint.config.settings import display_path
 from k8slint.engine.loading import Entry
 from k8slint.engine.secrecy import may_show
 from k8slint.kube.objects import KubeObject
@@ -20,6 +21,16 @@ class Placed(NamedTuple):
     problem: Problem
     entry: Entry
     place: Place
+
+
+class Identity(NamedTuple):
+    """What stays the same about a finding when lines move. Baselines store it, so its form is fixed."""
+
+    file: str
+    """Relative to the config's folder."""
+    object: str
+    rule: str
+    field: str
 
 
 def fault_problem(fault: Fault, entry: Entry) -> Problem:
@@ -74,18 +85,18 @@ def make_finding(
     )
 
 
-def identity(placed: Placed, file: str) -> tuple[str, str, str, str]:
-    """File, object, rule and field: what stays the same when lines move. List items go by name where they have one."""
-    obj, path = placed.entry.obj, placed.problem.path
+def identity(placed: Placed, root: str) -> Identity:
+    """List items go by name where they have one, and never by position."""
+    obj, path, file = placed.entry.obj, placed.problem.path, display_path(placed.place.file, root)
     if obj is None:
-        return file, "", placed.problem.rule, ""
+        return Identity(file, "", placed.problem.rule, "")
     steps = (
         dig(obj.data, *path[: depth + 1], "name") or "" if isinstance(step, int) else step
         for depth, step in enumerate(path)
     )
     namespace = obj.metadata.get("namespace")
     name = f"{namespace}/{obj.kind}/{obj.name}" if namespace else repr(obj)
-    return file, name, placed.problem.rule, ".".join(str(step) for step in steps if step)
+    return Identity(file, name, placed.problem.rule, ".".join(str(step) for step in steps if step))
 
 
 def fingerprint_of(parts: tuple[str, ...], occurrence: int) -> str:

@@ -1,15 +1,16 @@
 """Runs the checks over an inventory, and settles which problems become findings."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from k8slint.checks.base import Context, Unchecked
-from k8slint.config.settings import Settings, display_path
-from k8slint.engine.findings import Placed, fault_problem, fingerprint_of, identity, make_finding
+from k8slint.config.settings import Settings
+from k8slint.engine.findings import Identity, Placed, fault_problem, fingerprint_of, identity, make_finding
 from k8slint.engine.inventory import Group, Inventory
 from k8slint.engine.loading import Entry
 from k8slint.engine.selection import RuleSet, Selection
+from k8slint.engine.suppression import Suppressions
 from k8slint.engine.variables import as_placeholder_note, placeholder_in
 from k8slint.errors import describe_bug
 from k8slint.kube.objects import KubeObject
@@ -21,30 +22,60 @@ class Lint(NamedTuple):
     result: LintResult
     placed: list[Placed]
     """What each finding was made from, in the same order."""
+    with_repeats: list[Placed]
+    """As `placed`, but with each object or render that shares a finding."""
 
 
 def run_lint(inventory: Inventory, settings: Settings) -> Lint:
     selection = Selection(settings)
+    shown, hidden = _past_suppressions(inventory, settings, selection)
+    if settings.baseline:
+        from k8slint.engine.baseline import past_baseline
+
+        shown, accepted = past_baseline(shown, settings.baseline, settings.root)
+        hidden += accepted
     found: list[tuple[Finding, Placed]] = []
-    occurrences: Counter[tuple[str, ...]] = Counter()
-    for placed in _distinct(_placed_problems(inventory, settings, selection)):
+    occurrences: Counter[Identity] = Counter()
+    for placed in _distinct(shown):
         rule = settings.catalogue.rules[placed.problem.rule]
-        severity = selection.for_paths(placed.entry.origin.name, placed.place.file).severities.get(rule.id)
-        if severity is None:
-            continue
-        key = identity(placed, display_path(placed.place.file, settings.root))
+        key = identity(placed, settings.root)
         occurrences[key] += 1
         fingerprint = fingerprint_of(key, occurrences[key])
+        severity = _rules_at(placed, selection).severities[rule.id]
         found.append((make_finding(placed, rule, severity, fingerprint, inventory.entry_of), placed))
     found.sort(key=lambda pair: _reading_order(pair[0]))
     result = LintResult(
         findings=tuple(finding for finding, _ in found),
         files=inventory.files,
         objects=sum(entry.obj is not None for group in inventory.groups for entry in group.entries),
-        suppressed=0,
+        suppressed=sum(1 for _ in _distinct(hidden)),
         **inventory.accounts(),
     )
-    return Lint(result, [placed for _, placed in found])
+    return Lint(result, [placed for _, placed in found], shown)
+
+
+def _past_suppressions(
+    inventory: Inventory, settings: Settings, selection: Selection
+) -> tuple[list[Placed], list[Placed]]:
+    """What is left to show, and what comments and annotations hide."""
+    suppressions = Suppressions(settings.catalogue)
+    shown: list[Placed] = []
+    hidden: list[Placed] = []
+
+    def sort_out(all_placed: Iterable[Placed]) -> None:
+        for placed in all_placed:
+            if placed.problem.rule in _rules_at(placed, selection).severities:
+                (hidden if suppressions.hides(placed) else shown).append(placed)
+
+    sort_out(_placed_problems(inventory, settings, selection))
+    saw_everything = inventory.is_whole and not inventory.troubles and not any(t.exit_code for t in inventory.tasks)
+    entries = (entry for group in inventory.groups for entry in group.entries)
+    sort_out(suppressions.unused(entries, selection, is_whole=saw_everything))
+    return shown, hidden
+
+
+def _rules_at(placed: Placed, selection: Selection) -> RuleSet:
+    return selection.for_paths(placed.entry.origin.name, placed.place.file)
 
 
 def _reading_order(finding: Finding) -> tuple[object, ...]:
@@ -92,7 +123,7 @@ def _past_placeholders(problems: list[Problem], obj: KubeObject, settings: Setti
             yield as_placeholder_note(problem, placeholder)
 
 
-def _distinct(all_placed: Iterator[Placed]) -> Iterator[Placed]:
+def _distinct(all_placed: Iterable[Placed]) -> Iterator[Placed]:
     """One line of a base or a template that goes wrong in the same way in several objects is one finding."""
     first_entry: dict[tuple[object, ...], Entry] = {}
     said = set()

@@ -21,6 +21,7 @@ class RuleSet:
         self.selected = settings.select
         self._checks: dict[tuple[str, bool], list[Check]] = {}
         self._modules: dict[str, None] = {}
+        self._own_checks: list[Check] = []
         for rule in settings.catalogue.rules.values():
             # --select wins over the profile and `rules`. Overrides still apply to what it selects.
             is_on = rule.id in settings.select or settings.is_on(rule)
@@ -36,6 +37,10 @@ class RuleSet:
                 self.severities[rule.id], self.options[rule.id] = severity, options
                 if rule.check:
                     self._modules[rule.check] = None
+                elif rule.own:
+                    from k8slint.checks.own import own_check
+
+                    self._own_checks.append(own_check(rule.id, rule.own))
 
     def checks_for(self, obj: KubeObject) -> list[Check]:
         key = (obj.key, bool(obj.pods))
@@ -46,7 +51,7 @@ class RuleSet:
                 for check in checks_in(module)
                 if check.kinds is None or obj.key in check.kinds or (obj.pods and WORKLOADS in check.kinds)
                 if any(rule in self.severities for rule in check.rules)
-            ]
+            ] + self._own_checks
         return self._checks[key]
 
 

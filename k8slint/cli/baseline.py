@@ -1,0 +1,31 @@
+"""`--baseline` and `--write-baseline`."""
+
+import click
+
+from k8slint.cli.options import Command
+from k8slint.cli.output import complain, tell
+from k8slint.config.settings import Settings
+from k8slint.engine.inventory import Inventory
+from k8slint.engine.linting import run_lint
+from k8slint.kube.wording import counted
+from k8slint.report.escaping import printable
+
+
+def baseline_options(command: Command) -> Command:
+    read = click.option("--baseline", metavar="FILE", help="Hide the findings that this file lists.")
+    write = click.option("--write-baseline", metavar="FILE", help="Accept today's findings, by listing them here.")
+    return read(write(command))
+
+
+def accept_findings(inventory: Inventory, settings: Settings, path: str) -> Settings:
+    """Writes the baseline, and returns the settings that use it."""
+    from k8slint.engine.baseline import write_baseline
+
+    settings = settings._replace(baseline=None)
+    lint = run_lint(inventory, settings)
+    if not lint.result.is_complete:
+        complain(f"{path} was not written, since it would lack what could not be checked. `k8slint init` can help.")
+        return settings
+    write_baseline(lint.with_repeats, path, settings.root)
+    tell(printable(f"Accepted {counted(len(lint.result.findings), 'finding')} in {path}."))
+    return settings._replace(baseline=path)

@@ -1,0 +1,85 @@
+"""Reads the folders of a team's own rules. docs/own-rules.md describes a rule's file."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from k8slint.catalogue import Rule
+from k8slint.config.cursor import Cursor, open_cursors
+from k8slint.errors import K8slintError
+from k8slint.kube.paths import FieldPath
+from k8slint.own import PREFIX, SUBJECTS, OwnRule, Subject, Test
+from k8slint.parsing.source import read_source
+from k8slint.results import SEVERITIES
+
+_KEYS = ("version", "for", "kinds", "namespaces", "severity", "message", "why", "field", "schema", "cel")
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def read_own_rules(folders: tuple[str, ...]) -> tuple[Rule, ...]:
+    rules: dict[str, Rule] = {}
+    for folder in folders:
+        for path in _rule_files(folder):
+            rule = _read_rule(path)
+            if rules.setdefault(rule.id, rule) is not rule:
+                raise K8slintError(f"{path}: another file already defines {rule.id}. Rename one.")
+    return tuple(rules.values())
+
+
+def _rule_files(folder: str) -> Iterator[str]:
+    try:
+        names = sorted(name for name in os.listdir(folder) if name.lower().endswith(_SUFFIXES) and name[0] != ".")
+    except OSError as error:
+        raise K8slintError(f"cannot list the own rules in {folder}: {error.strerror}") from None
+    if not names:
+        raise K8slintError(f"there is no rule in {folder}. Each is a .yaml file directly in that folder.")
+    return (f"{folder}/{name}" for name in names)
+
+
+def _read_rule(path: str) -> Rule:
+    name = os.path.splitext(os.path.basename(path))[0]
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", name, re.ASCII):
+        raise K8slintError(f"{path}: the file's name is the rule's id, so it takes only letters, digits, and - _ .")
+    source = read_source(path)
+    documents = open_cursors(source)
+    if len(documents) != 1:
+        raise K8slintError(f"{path}: a file holds one rule, and this has {len(documents)} documents.")
+    keys = documents[0].mapping(_KEYS)
+    if "version" in keys and keys["version"].text() != "1":
+        keys["version"].fail("a rule of this version needs a newer k8slint.")
+    subject = keys["for"].choice(SUBJECTS) if "for" in keys else "object"
+    message = " ".join(keys["message"].text().split()) if "message" in keys else ""
+    own = OwnRule(
+        subject,
+        kinds=keys["kinds"].texts() if "kinds" in keys else (),
+        namespaces=keys["namespaces"].texts() if "namespaces" in keys else (),
+        message=message,
+        field=_field(keys["field"]) if "field" in keys else (),
+        test=_test(documents[0], keys, subject),
+    )
+    why = f"## Why it matters\n\n{keys['why'].text().strip()}\n\n" if "why" in keys else ""
+    page = f"# {PREFIX}{name}\n\n{message or 'A rule of this repository.'}\n\n{why}## Definition\n\nIn {path}:\n\n"
+    page += "\n".join(f"    {line}" for line in source.text.splitlines())
+    severity = keys["severity"].choice(SEVERITIES) if "severity" in keys else "warning"
+    return Rule(PREFIX + name, "own", severity, cross_object=subject != "object", page=page, own=own)
+
+
+def _field(entry: Cursor) -> FieldPath:
+    steps = re.findall(r"\[([^\]]+)\]|([^.\[\]]+)", entry.text())
+    return tuple(int(inner) if re.fullmatch(r"[0-9]{1,9}", inner) else inner or plain for inner, plain in steps)
+
+
+def _test(document: Cursor, keys: dict[str, Cursor], subject: Subject) -> Test:
+    if ("cel" in keys) == ("schema" in keys):
+        document.fail("a rule needs either `schema` or `cel`.")
+    entry = keys.get("cel") or keys["schema"]
+    try:
+        if "cel" in keys:
+            from k8slint.own.cel import cel_test
+
+            return cel_test(entry.text(), subject)
+        from k8slint.own.json_schema import schema_test
+
+        return schema_test(entry.value, subject)
+    except ValueError as error:
+        entry.fail(f"{error}.")

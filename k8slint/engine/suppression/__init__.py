@@ -1,0 +1,93 @@
+"""Comments and annotations that hide findings, and the report of those that hide nothing."""
+
+from collections.abc import Iterable, Iterator
+
+from k8slint.catalogue import Catalogue
+from k8slint.engine.findings import Placed, container_at
+from k8slint.engine.loading import Entry
+from k8slint.engine.selection import Selection
+from k8slint.engine.suppression.annotations import ignored_by_peers, own_annotations
+from k8slint.engine.suppression.marks import Mark, Spot
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.problems import Problem
+from k8slint.kube.wording import quoted
+from k8slint.parsing.source import Source
+
+UNUSED = "unused-suppression"
+
+
+class Suppressions:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._comments: dict[str, list[Mark]] = {}
+        self._annotations: dict[KubeObject, list[Mark]] = {}
+        self._used: set[Spot] = set()
+
+    def hides(self, placed: Placed) -> bool:
+        rule = self._catalogue.rules[placed.problem.rule]
+        marks = {mark.spot for mark in self._covering(placed) if rule.id in self._catalogue.lookup(mark.name)}
+        self._used |= marks
+        return bool(marks) or (placed.entry.obj is not None and ignored_by_peers(placed.entry.obj, rule))
+
+    def unused(self, entries: Iterable[Entry], selection: Selection, *, is_whole: bool) -> Iterator[Placed]:
+        """To be called once `hides` has seen every finding."""
+        judged: set[Spot] = set()
+        for entry in entries:
+            for mark in self._marks_of(entry):
+                if mark.spot in self._used or mark.spot in judged or mark.is_text or mark.name == UNUSED:
+                    continue
+                judged.add(mark.spot)
+                if message := self._complaint(mark, entry, selection, is_whole):
+                    yield Placed(Problem(UNUSED, (), message), entry._replace(obj=None), mark.place)
+
+    def _complaint(self, mark: Mark, entry: Entry, selection: Selection, is_whole: bool) -> str | None:
+        if not mark.name:
+            return "This names no rule, so it hides nothing. Write `# k8slint: ignore[rule-id] reason`."
+        if not (rule_ids := self._catalogue.lookup(mark.name)):
+            return None if self._catalogue.is_left_out(mark.name) else self._catalogue.unknown(mark.name)
+        running = selection.for_paths(entry.origin.name, mark.place.file).severities
+        rules = [self._catalogue.rules[rule_id] for rule_id in rule_ids]
+        # In a run on some files, or with some rules, it may be needed for what this run cannot find.
+        is_partial = not is_whole and (entry.origin.name != mark.place.file or any(r.cross_object for r in rules))
+        if is_partial or any(rule.id not in running for rule in rules):
+            return None
+        return f"There is no {quoted(mark.name)} finding here to hide. Remove the suppression."
+
+    def _marks_of(self, entry: Entry) -> Iterator[Mark]:
+        yield from self._annotations_of(entry)
+        for source in entry.origin.sources():
+            yield from self._comments_in(source)
+
+    def _covering(self, placed: Placed) -> Iterator[Mark]:
+        problem, entry, _ = placed
+        if annotations := self._annotations_of(entry):
+            container = entry.obj and container_at(entry.obj, problem.path)
+            yield from (mark for mark in annotations if mark.container in (None, container))
+        if any(self._comments_in(source) for source in entry.origin.sources()):
+            for file, line in _lines_of(placed):
+                yield from (mark for mark in self._comments.get(file, ()) if (line or 0) in mark.lines)
+
+    def _annotations_of(self, entry: Entry) -> list[Mark]:
+        if entry.obj is None:
+            return []
+        if entry.obj not in self._annotations:
+            self._annotations[entry.obj] = list(own_annotations(entry.obj, entry))
+        return self._annotations[entry.obj]
+
+    def _comments_in(self, source: Source) -> list[Mark]:
+        if source.name not in self._comments:
+            self._comments[source.name] = []
+            if "k8slint:" in source.text:
+                from k8slint.engine.suppression.comments import comment_marks
+
+                self._comments[source.name] = comment_marks(source)
+        return self._comments[source.name]
+
+
+def _lines_of(placed: Placed) -> set[tuple[str, int | None]]:
+    """The finding's lines, and its parents': behind an alias, a patch or a values key, they stand elsewhere."""
+    problem, entry, place = placed
+    parents = (entry.locate(problem.path[:depth], on_key=True) for depth in range(1, len(problem.path) + 1))
+    places = [place, *parents] if entry.obj else [place]
+    related = {(each.file, each.line) for place in places for each in place.related}
+    return related | {(place.file, place.line) for place in places}

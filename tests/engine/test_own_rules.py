@@ -1,0 +1,106 @@
+import sys
+
+import pytest
+
+import k8slint
+from tests.manifests import container, deployment, dump, pod
+
+cel = pytest.mark.cel
+GUARANTEED = container(resources={"limits": {"cpu": "500m", "memory": "1Gi"}})
+
+
+@pytest.fixture
+def apply(project):
+    def run(rule, *objects):
+        project.write(".k8slint.yaml", "own-rules: [policies/]\n")
+        project.write("policies/house.yaml", rule)
+        return project.lint(dump(*objects), select=["own"])
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        pytest.param('cel: pod.qos_class == "Guaranteed"', marks=cel),
+        "schema: {properties: {qos_class: {const: Guaranteed}}}",
+    ],
+)
+def test_pods_in_prod_must_be_guaranteed(apply, test):
+    prod = {"namespace": "prod"}
+    objects = deployment(metadata=prod), pod(GUARANTEED, name="good", metadata=prod), pod(name="dev")
+    [finding] = apply(f"for: pod\nnamespaces: [prod]\n{test}\n", *objects)
+    assert (finding.rule, finding.severity, finding.object.name) == ("own/house", "warning", "web")
+
+
+def test_a_schema_points_at_the_field(apply):
+    rule = "for: container\nschema: {properties: {limits: {properties: {cpu: {maximum: 250}}}}}\n"
+    [finding] = apply(rule, pod(GUARANTEED))
+    assert finding.path == "spec.containers[0].resources.limits.cpu"
+    assert finding.message == "`limits.cpu` does not meet `maximum: 250`."
+
+
+def test_each_missing_key_is_one_finding(apply):
+    findings = apply("kinds: [Pod]\nschema: {properties: {metadata: {required: [labels, uid]}}}\n", pod(), deployment())
+    assert [finding.path for finding in findings] == ["metadata.labels", "metadata.uid"]
+
+
+@cel
+def test_cel_sees_kernel_settings_and_points_where_told(apply):
+    rule = (
+        "for: container\nfield: limits.cpu\nseverity: error\nmessage: Too tight.\ncel: container.cfs_quota_us > 60000\n"
+    )
+    [finding] = apply(rule, pod(GUARANTEED))
+    assert (finding.path, finding.severity) == ("spec.containers[0].resources.limits.cpu", "error")
+    assert finding.message.startswith("Too tight.")
+
+
+@cel
+def test_an_expression_that_cannot_be_evaluated_does_not_pass(apply):
+    [finding] = apply("cel: object.metadata.labels.owner != ''\n", pod())
+    assert "there is no `labels`" in finding.message
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "schema: {properties: {stringData: {additionalProperties: {maxLength: 1}}}}\n",
+        pytest.param("cel: object.metadata[object.stringData.key] == 1\n", marks=cel),
+    ],
+)
+def test_a_secret_is_not_quoted(apply, project, rule):
+    assert apply(
+        rule, {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"key": "hunter2"}}
+    )
+    assert "hunter2" not in project.run().stdout
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ("for: pod\n", "house.yaml:1:1: a rule needs either"),
+        ("shema: {}\n", "Did you mean `schema`"),
+        ("schema: {type: objekt}\n", "not valid at `type`"),
+        ("schema: {pattern: '('}\n", "not valid at `pattern`"),
+        ("schema: {$ref: 'https://schemas.invalid/a.json'}\n", "nothing is fetched"),
+        ("version: 2\nschema: {}\n", "newer k8slint"),
+        pytest.param("cel: pod.qos_class == 1\n", "undeclared reference to 'pod", marks=cel),
+        pytest.param("cel: 1 + 1\n", "true or false", marks=cel),
+    ],
+)
+def test_a_bad_rule_is_named_with_its_line(apply, rule, words):
+    with pytest.raises(k8slint.K8slintError, match=words):
+        apply(rule, pod())
+
+
+def test_cel_without_the_extra_names_it(apply, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cel_expr_python", None)
+    with pytest.raises(k8slint.K8slintError, match="extra `cel`"):
+        apply("cel: 'true'\n", pod())
+
+
+def test_own_rules_are_listed_explained_and_suppressed(apply, project):
+    rule = "message: Name an owner.\nwhy: Someone is paged.\nschema: {required: [owner]}\n"
+    assert apply(rule, pod(metadata={"annotations": {"k8slint/ignore": "own/house"}})) == []
+    assert "Name an owner." in project.run("rules").stdout
+    assert "Someone is paged." in project.run("explain", "own/house").stdout
