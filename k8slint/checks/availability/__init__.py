@@ -1,0 +1,1 @@
+"""Staying up through rollouts, drains and the loss of a node."""

@@ -1,0 +1,31 @@
+"""Jobs that start too late, or stay too long."""
+
+from collections.abc import Iterator
+
+from k8slint.checks.base import Context, object_check
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.problems import Problem
+
+_HOOK_ANNOTATIONS = ("helm.sh/hook", "argocd.argoproj.io/hook")
+
+
+@object_check("missing-starting-deadline", kinds=("CronJob",))
+def starting_deadline(cron_job: KubeObject, _: Context) -> Iterator[Problem]:
+    if "startingDeadlineSeconds" not in cron_job.spec:
+        yield Problem(
+            "missing-starting-deadline",
+            ("spec", "startingDeadlineSeconds"),
+            "A run that was missed, in an outage or while suspended, starts however late it is. "
+            "Set `startingDeadlineSeconds`.",
+        )
+
+
+@object_check("missing-job-ttl", kinds=("Job",))
+def job_ttl(job: KubeObject, _: Context) -> Iterator[Problem]:
+    is_hook = any(key in job.metadata.get("annotations", ()) for key in _HOOK_ANNOTATIONS)
+    if "ttlSecondsAfterFinished" not in job.spec and not is_hook:
+        yield Problem(
+            "missing-job-ttl",
+            ("spec", "ttlSecondsAfterFinished"),
+            "The finished Job and its pods stay until someone deletes them. Set `ttlSecondsAfterFinished`.",
+        )

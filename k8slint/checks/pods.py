@@ -1,0 +1,69 @@
+"""Questions about a pod template that checks of several families ask."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from k8slint.kube.paths import FieldPath, Json, dig
+from k8slint.kube.workloads import Container, Workload
+
+_VERBATIM_KINDS = ("Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io", "ScaledJob.keda.sh")
+_PLACEHOLDER_MARKS = ("${", "{{", "$(")
+
+
+class Setting(NamedTuple):
+    value: Any
+    path: FieldPath
+
+
+def is_verbatim(workload: Workload) -> bool:
+    """Whether the pods are the template and no more. An operator may fill in what a custom kind leaves out."""
+    obj = workload.obj
+    return obj.is_builtin or obj.key in _VERBATIM_KINDS or obj.group == "apps.kruise.io"
+
+
+def is_long_running(workload: Workload) -> bool:
+    if workload.obj.kind in ("Job", "CronJob", "ScaledJob", "PodTemplate"):
+        return False
+    return workload.pod.spec.get("restartPolicy") not in ("Never", "OnFailure")
+
+
+def is_windows(workload: Workload) -> bool:
+    spec = workload.pod.spec
+    system = dig(spec, "os", "name") or dig(spec, "nodeSelector", "kubernetes.io/os")
+    return bool(system == "windows" or dig(spec, "securityContext", "windowsOptions", "hostProcess"))
+
+
+def has_placeholder(*texts: object) -> bool:
+    """Whether a tool is still to fill in part of any text, so that its real value is not known."""
+    return any(mark in str(text) for text in texts for mark in _PLACEHOLDER_MARKS)
+
+
+def security_setting(container: Container, workload: Workload, *field: str) -> Setting:
+    """A field of the container's securityContext, else of the pod's. If neither has it, the path is the container's."""
+    own = dig(container.spec, "securityContext", *field)
+    if own is None and (inherited := dig(workload.pod.spec, "securityContext", *field)) is not None:
+        return Setting(inherited, (*workload.pod.spec_path, "securityContext", *field))
+    return Setting(own, (*container.path, "securityContext", *field))
+
+
+def declared_ports(workload: Workload) -> Iterator[tuple[FieldPath, Json]]:
+    """The ports of the containers that keep running."""
+    for container in workload.containers:
+        if container.role != "init":
+            for index, port in enumerate(container.spec.get("ports", ())):
+                yield (*container.path, "ports", index), port
+
+
+def mounts_of(volume: Json, workload: Workload) -> Iterator[tuple[FieldPath, Json]]:
+    for container in workload.containers:
+        for field in ("volumeMounts", "volumeDevices"):
+            for index, mount in enumerate(container.spec.get(field, ())):
+                if mount.get("name") == volume.get("name"):
+                    yield (*container.path, field, index), mount
+
+
+def used_volumes(workload: Workload, *sources: str) -> Iterator[tuple[FieldPath, Json]]:
+    """The volumes with one of these sources. The kubelet does not set up a volume that no container mounts."""
+    for index, volume in enumerate(workload.pod.spec.get("volumes", ())):
+        if any(source in volume for source in sources) and any(mounts_of(volume, workload)):
+            yield (*workload.pod.spec_path, "volumes", index), volume

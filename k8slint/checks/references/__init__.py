@@ -1,0 +1,1 @@
+"""Names and selectors that must lead to another object."""

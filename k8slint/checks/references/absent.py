@@ -1,0 +1,128 @@
+"""References to objects that are not in the input, and that teams often keep elsewhere."""
+
+from collections.abc import Iterator
+
+from k8slint.checks.base import Context, object_check, workload_check
+from k8slint.checks.neighbours import has_unseen_neighbours, is_absent, referred_to
+from k8slint.checks.pods import has_placeholder
+from k8slint.checks.references.config import needs_of
+from k8slint.checks.references.selectors import unmatched
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import FieldPath, Json, dig
+from k8slint.kube.problems import Problem, SeeAlso
+from k8slint.kube.scope import Scope, may_share
+from k8slint.kube.wording import quoted
+from k8slint.kube.workloads import Workload
+
+_MADE_BY_THE_CLUSTER = ("kube-root-ca.crt", "istio-ca-root-cert", "openshift-service-ca.crt")
+# Where the custom resources of cert-manager, External Secrets and Sealed Secrets name the Secret that they make.
+_PRODUCT_NAMES = (("metadata", "name"), ("spec", "secretName"), ("spec", "target", "name"))
+
+
+@workload_check("missing-service-account")
+def service_account(workload: Workload, context: Context) -> Iterator[Problem]:
+    field = "serviceAccountName" if "serviceAccountName" in workload.pod.spec else "serviceAccount"
+    name = workload.pod.spec.get(field, "")
+    if name != "default" and is_absent("ServiceAccount", name, workload.obj, context.scope):
+        yield Problem(
+            "missing-service-account",
+            (*workload.pod.spec_path, field),
+            f"The input has no ServiceAccount {quoted(name)} in this namespace. Unless the cluster has it, "
+            "no pod is created. Correct the name, or add the account.",
+        )
+
+
+@workload_check("missing-config-source")
+def config_sources(workload: Workload, context: Context) -> Iterator[Problem]:
+    scope, seen = context.scope, set()
+    for need in needs_of(workload):
+        is_new = (need.kind, need.name) not in seen and need.name not in _MADE_BY_THE_CLUSTER
+        seen.add((need.kind, need.name))
+        if is_new and is_absent(need.kind, need.name, workload.obj, scope) and not _is_product(need.name, scope):
+            yield Problem(
+                "missing-config-source",
+                need.name_path,
+                f"The input has no {need.kind} {quoted(need.name)} in this namespace. Unless the cluster has it, "
+                f"{need.outcome}. Correct the name, or add the {need.kind}.",
+            )
+
+
+def _is_product(name: str, scope: Scope) -> bool:
+    return name in scope.derived(_product_names) or bool(scope.outer and _is_product(name, scope.outer))
+
+
+def _product_names(scope: Scope) -> set[str]:
+    names = set()
+    for obj in scope.objects:
+        if not obj.is_builtin:
+            synced = obj.spec.get("secretObjects")  # The Secrets Store CSI driver's.
+            names |= {str(dig(item, "secretName")) for item in (synced if isinstance(synced, list) else ())}
+            names |= {str(dig(obj.data, *path)) for path in _PRODUCT_NAMES}
+    return names
+
+
+@object_check("missing-headless-service", kinds=("StatefulSet",))
+def headless_service(obj: KubeObject, context: Context) -> Iterator[Problem]:
+    name, path = obj.spec.get("serviceName", ""), ("spec", "serviceName")
+    services = referred_to("Service", name, obj, context.scope)
+    outcome = "so the pods get no stable DNS names of their own"
+    if services and not any(_is_headless(service) for service in services):
+        message = f"{services[0]} is not headless, {outcome}. Name a Service with `clusterIP: None`."
+        yield Problem("missing-headless-service", path, message, (SeeAlso(("spec",), "the Service", services[0]),))
+    elif is_absent("Service", name, obj, context.scope):
+        message = (
+            f"The input has no Service {quoted(name)} in this namespace, {outcome}. Add it, with `clusterIP: None`."
+        )
+        yield Problem("missing-headless-service", path, message)
+
+
+def _is_headless(service: KubeObject) -> bool:
+    return "None" in (service.spec.get("clusterIP"), *service.spec.get("clusterIPs", ()))
+
+
+@object_check("network-policy-selects-nothing", kinds=("NetworkPolicy",))
+def policy_selectors(policy: KubeObject, context: Context) -> Iterator[Problem]:
+    for path, selector, outcome in _pod_selectors(policy.spec):
+        if found := unmatched(selector, path, policy, context.scope, outcome):
+            yield Problem("network-policy-selects-nothing", path, *found)
+
+
+def _pod_selectors(spec: Json) -> Iterator[tuple[FieldPath, Json, str]]:
+    """Peers in other namespaces are left out."""
+    yield ("spec", "podSelector"), spec.get("podSelector", {}), "the policy has no effect"
+    for direction, side in (("ingress", "from"), ("egress", "to")):
+        for rule_index, rule in enumerate(spec.get(direction, ())):
+            for index, peer in enumerate(rule.get(side, ())):
+                if "podSelector" in peer and "namespaceSelector" not in peer:
+                    path = ("spec", direction, rule_index, side, index, "podSelector")
+                    yield path, peer["podSelector"], "this allows no traffic"
+
+
+@object_check("monitor-selects-nothing", kinds=("ServiceMonitor.monitoring.coreos.com",))
+def monitor_selector(monitor: KubeObject, context: Context) -> Iterator[Problem]:
+    scope, labels = context.scope, dig(monitor.spec, "selector", "matchLabels")
+    namespaces = monitor.spec.get("namespaceSelector")
+    if not labels or not isinstance(labels, dict) or namespaces not in (None, {}, {"matchNames": [monitor.namespace]}):
+        return
+    if not scope.is_complete(monitor) or has_unseen_neighbours(monitor, scope) or has_placeholder(labels):
+        return
+    index = scope.derived(_services_by_label)
+    candidates = min((index.get((key, str(value)), []) for key, value in labels.items()), key=len)
+    wanted = {(key, str(value)) for key, value in labels.items()}
+    if not any(
+        may_share(obj.namespace, monitor.namespace) and wanted <= obj.metadata["labels"].items() for obj in candidates
+    ):
+        yield Problem(
+            "monitor-selects-nothing",
+            ("spec", "selector"),
+            "No Service in this namespace has these labels, so Prometheus scrapes nothing. "
+            "Select the labels of the Service itself, not those of its pods.",
+        )
+
+
+def _services_by_label(scope: Scope) -> dict[tuple[str, str], list[KubeObject]]:
+    index: dict[tuple[str, str], list[KubeObject]] = {}
+    for service in scope.of_kind("Service"):
+        for label in service.metadata.get("labels", {}).items():
+            index.setdefault(label, []).append(service)
+    return index

@@ -1,0 +1,46 @@
+"""Two definitions of one object."""
+
+from collections.abc import Iterator
+
+from k8slint.checks.base import Context, object_check
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import dig
+from k8slint.kube.problems import Problem, SeeAlso
+from k8slint.kube.scope import Scope
+
+
+@object_check("duplicate-object")
+def duplicate(obj: KubeObject, context: Context) -> Iterator[Problem]:
+    if earlier := context.scope.derived(_earlier_definitions).get(obj):
+        outcome = (
+            "Remove one."
+            if earlier.raw == obj.raw
+            else "The one applied last replaces the other. Rename or remove one."
+        )
+        yield Problem(
+            "duplicate-object",
+            ("metadata", "name"),
+            f"{obj} is defined twice. {outcome}",
+            related=(SeeAlso(("metadata", "name"), "the other definition", earlier),),
+        )
+
+
+def _earlier_definitions(scope: Scope) -> dict[KubeObject, KubeObject]:
+    """Files of one folder are applied together, but only a namespace makes it certain that they then collide.
+
+    Equal copies in separate files, which let each file be applied alone, do no harm.
+    """
+    first: dict[tuple[object, ...], KubeObject] = {}
+    earlier = {}
+    for obj in scope.objects:
+        if not obj.metadata.get("name"):
+            continue
+        hook = dig(obj.metadata, "annotations", "helm.sh/hook")
+        identity = (obj.key, obj.namespace, obj.name, hook)
+        in_unit = first.setdefault((*identity, obj.home.unit), obj)
+        in_folder = first.setdefault((*identity, obj.home.folder), obj)
+        if in_unit is not obj:
+            earlier[obj] = in_unit
+        elif in_folder is not obj and obj.metadata.get("namespace") and in_folder.raw != obj.raw:
+            earlier[obj] = in_folder
+    return earlier

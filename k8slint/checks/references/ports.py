@@ -1,0 +1,128 @@
+"""From an Ingress or a route to a Service's port, and from there to a container's."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from k8slint.checks.base import Context, object_check
+from k8slint.checks.neighbours import is_absent, referred_to, selected_by
+from k8slint.checks.pods import declared_ports, has_placeholder, is_verbatim
+from k8slint.checks.probes.ports import is_port_name
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import FieldPath, Json, dig
+from k8slint.kube.problems import Problem, SeeAlso
+from k8slint.kube.wording import did_you_mean, listed, quoted
+from k8slint.kube.workloads import Workload
+
+_ROUTES = tuple(f"{kind}Route.gateway.networking.k8s.io" for kind in ("HTTP", "GRPC", "TLS", "TCP", "UDP"))
+# A whole namespace can opt in to a mesh, which leaves no mark on the pod.
+_MESH_PORTS = ("http-envoy-prom", "linkerd-admin", "linkerd-proxy")
+
+
+class Backend(NamedTuple):
+    service: str
+    name_path: FieldPath
+    port: object
+    port_path: FieldPath
+
+
+@object_check("unknown-target-port", kinds=("Service",))
+def target_ports(service: KubeObject, context: Context) -> Iterator[Problem]:
+    named = [(index, port) for index, port in enumerate(service.spec.get("ports", ())) if _names_own_port(port)]
+    if not named or not service.spec.get("selector") or service.spec.get("type") == "ExternalName":
+        return
+    workloads = selected_by({"matchLabels": service.spec["selector"]}, service, context.scope)
+    declared = {(port.get("name", ""), _protocol(port)) for one in workloads for _, port in declared_ports(one)}
+    for index, port in named:
+        name, protocol = port["targetPort"], _protocol(port)
+        if workloads and (name, protocol) not in declared and all(map(_has_known_ports, workloads)):
+            names = sorted(other for other, _ in declared)
+            target = workloads[0]
+            yield Problem(
+                "unknown-target-port",
+                ("spec", "ports", index, "targetPort"),
+                f"The pods of {target.obj} declare no {f'{protocol} ' if name in names else ''}port named "
+                f"{quoted(name)}, so port {port.get('port')} of the Service has no endpoints."
+                + (
+                    did_you_mean(name, (other for other in names if other != name))
+                    or " Declare it, or give the number."
+                ),
+                related=(SeeAlso((*target.pod.spec_path, "containers"), "the containers", target.obj),),
+            )
+
+
+def _names_own_port(port: Json) -> bool:
+    return is_port_name(port.get("targetPort")) and port["targetPort"] not in _MESH_PORTS
+
+
+def _protocol(port: Json) -> str:
+    return str(port.get("protocol") or "TCP")
+
+
+def _has_known_ports(workload: Workload) -> bool:
+    """Not where a webhook is asked to inject a container, which may bring ports."""
+    marks = {**workload.pod.labels, **workload.pod.metadata.get("annotations", {})}
+    if any("inject" in key and value not in ("false", "disabled") for key, value in marks.items()):
+        return False
+    return is_verbatim(workload) and all(
+        workload.obj.is_readable((*container.path, "ports")) and not has_placeholder(container.spec.get("ports"))
+        for container in workload.containers
+    )
+
+
+@object_check("missing-service", "unknown-service-port", kinds=("Ingress", *_ROUTES))
+def backends(obj: KubeObject, context: Context) -> Iterator[Problem]:
+    for backend in _ingress_backends(obj) if obj.key == "Ingress" else _route_backends(obj):
+        services = referred_to("Service", backend.service, obj, context.scope)
+        if services and all(_lacks_port(service, backend.port) for service in services):
+            field = "name" if isinstance(backend.port, str) else "port"
+            offered = [quoted(port[field]) for port in services[0].spec.get("ports", ()) if field in port]
+            yield Problem(
+                "unknown-service-port",
+                backend.port_path,
+                f"{services[0]} has no port {quoted(backend.port)}, so requests to this backend fail. "
+                + (f"Use {listed(offered, 'or')}." if offered else "Give the port's number."),
+                related=(SeeAlso(("spec", "ports"), "its ports", services[0]),),
+            )
+        elif is_absent("Service", backend.service, obj, context.scope):
+            yield Problem(
+                "missing-service",
+                backend.name_path,
+                f"The input has no Service {quoted(backend.service)} in this namespace, so requests to this "
+                "backend fail. Correct the name, or add the Service.",
+            )
+
+
+def _lacks_port(service: KubeObject, wanted: object) -> bool:
+    ports = service.spec.get("ports", ())
+    if not wanted or not ports or service.spec.get("type") == "ExternalName":
+        return False
+    is_known = service.is_readable(("spec", "ports")) and not has_placeholder(ports)
+    return is_known and all(wanted not in (port.get("name"), port.get("port")) for port in ports)
+
+
+def _ingress_backends(ingress: KubeObject) -> Iterator[Backend]:
+    paths: list[FieldPath] = [("spec", "defaultBackend", "service")]
+    for rule_index, rule in enumerate(ingress.spec.get("rules", ())):
+        for index, _ in enumerate(dig(rule, "http", "paths") or ()):
+            paths.append(("spec", "rules", rule_index, "http", "paths", index, "backend", "service"))
+    for path in paths:
+        if service := dig(ingress.data, *path):
+            field = "name" if dig(service, "port", "name") else "number"
+            port = dig(service, "port", field)
+            if port != "use-annotation":  # The AWS load balancer controller's name for an action.
+                yield Backend(service.get("name", ""), (*path, "name"), port, (*path, "port", field))
+
+
+def _route_backends(route: KubeObject) -> Iterator[Backend]:
+    for rule_index, rule in _mappings(route.spec.get("rules")):
+        for index, ref in _mappings(rule.get("backendRefs")):
+            is_service = ref.get("kind", "Service") == "Service" and not ref.get("group")
+            if is_service and isinstance(ref.get("name"), str) and ref.get("namespace") in (None, route.namespace):
+                path = ("spec", "rules", rule_index, "backendRefs", index)
+                port = ref.get("port") if isinstance(ref.get("port"), int) else None
+                yield Backend(ref["name"], (*path, "name"), port, (*path, "port"))
+
+
+def _mappings(items: Any) -> list[tuple[int, Json]]:
+    """A custom resource is not decoded, so anything may stand where a list should."""
+    return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []
