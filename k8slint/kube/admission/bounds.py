@@ -31,10 +31,10 @@ def pod_problems(workload: Workload) -> Iterator[Problem]:
         for item in limit_items(limit_range):
             if item.type == "Container":
                 for container in workload.containers:
-                    for breach in _breaches(item, container.requests, container.limits):
+                    for breach in breaches(item, container.requests, container.limits):
                         yield _container_problem(breach, container, item, limit_range, refused)
             elif item.type == "Pod":
-                for breach in _breaches(item, workload.requests, workload.limits):
+                for breach in breaches(item, workload.requests, workload.limits):
                     fact = _fact(breach, "The pod's total", workload.requests)
                     path = largest_share(workload, breach.side, breach.resource)
                     yield _problem(breach, path, fact, item, limit_range, refused)
@@ -54,7 +54,7 @@ def claim_problems(claim: Claim, limit_range: KubeObject) -> Iterator[Problem]:
                     yield problem._replace(fix=_to_bound(breach, path))
 
 
-def _breaches(item: LimitItem, requests: Amounts, limits: Amounts) -> Iterator[Breach]:
+def breaches(item: LimitItem, requests: Amounts, limits: Amounts) -> Iterator[Breach]:
     """At most one for each bound. A limit under the minimum has a request that is under it too, and so on."""
     for name, bound in item.minimum.items():
         if requests.get(name, -1) < bound:

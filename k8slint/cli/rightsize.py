@@ -1,0 +1,136 @@
+"""`k8slint rightsize`."""
+
+import os
+import time
+from math import isnan
+from typing import Any
+
+import click
+
+from k8slint.cli.options import input_options, output_options
+from k8slint.cli.output import complain, conclude, emit, tell
+from k8slint.cli.reading import read_inputs
+from k8slint.config.loading import load_settings
+from k8slint.config.settings import Settings
+from k8slint.engine.inventory import Inventory
+from k8slint.report.escaping import printable
+from k8slint.report.rightsize import headline, render_json, render_markdown, render_table, title
+from k8slint.rightsizing.advising import Rightsizing, advise_all
+from k8slint.rightsizing.matching import subjects_in
+from k8slint.rightsizing.records import Policy, RightsizeResult
+from k8slint.rightsizing.usage.files import read_usage
+from k8slint.rightsizing.usage.saving import save_usage
+from k8slint.rightsizing.usage.series import Usage
+
+_DEFAULT_HISTORY = "14d"
+
+
+@click.command()
+@input_options
+@output_options(("table", "json", "markdown", "html"))
+@click.option("--usage", "usage_files", multiple=True, metavar="FILE", help="CSV, or `kubectl top` output. Repeatable.")
+@click.option("--prometheus", metavar="URL", help="Ask this server, with any token in K8SLINT_PROMETHEUS_TOKEN.")
+@click.option("--history", metavar="DURATION", help=f"How far back to ask Prometheus.  [default: {_DEFAULT_HISTORY}]")
+@click.option("--save-usage", "save_to", metavar="FILE", help="Keep the samples, for a later --usage.")
+@click.option(
+    "--cpu-percentile",
+    type=click.FloatRange(1, 100),
+    default=Policy().cpu_percentile,
+    show_default=True,
+    metavar="N",
+    help="The percentile of use that sizes the CPU request.",
+)
+@click.option(
+    "--memory-headroom",
+    type=click.FloatRange(0, 1000),
+    default=Policy().memory_headroom,
+    show_default=True,
+    metavar="PERCENT",
+    help="What to add to the peak of memory.",
+)
+@click.option("--diff", is_flag=True, help="Print the advice as a diff of your files, and change nothing.")
+@click.option("--fix", is_flag=True, help="Write the advice into your files.")
+def rightsize(
+    paths: tuple[str, ...],
+    config: str | None,
+    verbose: bool,
+    output_format: str,
+    output: str | None,
+    usage_files: tuple[str, ...],
+    prometheus: str | None,
+    history: str | None,
+    save_to: str | None,
+    cpu_percentile: float,
+    memory_headroom: float,
+    diff: bool,
+    fix: bool,
+    **flags: Any,
+) -> int:
+    """Advise requests and limits from observed use."""
+    mistakes = {
+        "Give the observed use with either --usage FILE or --prometheus URL.": bool(usage_files) == bool(prometheus),
+        "--history goes with --prometheus. A usage file is taken whole.": history and not prometheus,
+        "Give --diff or --fix, not both.": diff and fix,
+        "--diff prints a diff, so it takes no --format.": diff and output_format != "table",
+        "Standard input can hold the manifests or the usage, not both.": "-" in paths and "-" in usage_files,
+        "--cpu-percentile and --memory-headroom take a number.": isnan(cpu_percentile + memory_headroom),
+        "--save-usage takes the name of a file.": save_to in ("", "-"),
+        "--output and --save-usage each need a file of their own.": _overwrite(output, save_to, *usage_files, *paths),
+    }
+    if mistake := next((message for message, is_made in mistakes.items() if is_made), None):
+        raise click.UsageError(mistake)
+    settings = load_settings(config, **flags)
+    inventory = read_inputs(paths, settings)
+    usage = _fetch(prometheus, history, inventory) if prometheus else read_usage(usage_files, complain)
+    if save_to and usage:
+        save_usage(usage, save_to)
+    run = advise_all(inventory, usage, Policy(cpu_percentile, memory_headroom))
+    if not diff:
+        emit(_render(run.result, output_format, verbose), output)
+    if diff or fix:
+        _apply(run, inventory, settings, diff, output)
+    return conclude(run.result)
+
+
+def _overwrite(output: str | None, save_to: str | None, *inputs: str) -> bool:
+    written = [os.path.realpath(path) for path in (output, save_to) if path and path != "-"]
+    return len(set(written) - set(map(os.path.realpath, inputs))) < len(written)
+
+
+def _fetch(url: str, history: str | None, inventory: Inventory) -> Usage:
+    from k8slint.rightsizing.usage.cadvisor import fetch_usage, parse_history
+    from k8slint.rightsizing.usage.prometheus import TOKEN_VARIABLE, Prometheus
+
+    seconds = parse_history(history or _DEFAULT_HISTORY)
+    server = Prometheus(url, os.environ.get(TOKEN_VARIABLE, ""))
+    workloads = [subject.workload.obj for subject in subjects_in(inventory) if subject.workload.obj.name]
+    return fetch_usage(server, workloads, seconds, time.time()) if workloads else {}
+
+
+def _render(result: RightsizeResult, output_format: str, verbose: bool) -> str:
+    if output_format == "html":
+        from k8slint.report.rightsize_page import render_page
+
+        return render_page(result)
+    if output_format == "json":
+        return render_json(result)
+    return (render_table if output_format == "table" else render_markdown)(result, verbose=verbose)
+
+
+def _apply(run: Rightsizing, inventory: Inventory, settings: Settings, diff: bool, output: str | None) -> None:
+    from k8slint.fixes.diff import render_diff
+    from k8slint.fixes.planning import plan_fixes
+    from k8slint.fixes.writing import save
+
+    plan = plan_fixes([(each.entry, each.fix) for each in run.proposals if not each.obstacle], inventory, settings)
+    if diff:
+        emit(render_diff(plan.changes, inventory), output)
+        for each in run.result.recommendations:
+            for caveat in each.caveats:
+                tell(printable(f"{title(each)}: {caveat.message}"))
+        tell(headline(run.result))
+    for entry, fix, reason in (*(each for each in run.proposals if each.obstacle), *plan.refused):
+        tell(printable(f"Not changed: {fix.description} ({entry.origin.name}): {reason}."))
+    for change in () if diff else plan.changes:
+        save(change)
+        tell(printable(f"Changed {change.file}."))

@@ -1,0 +1,99 @@
+"""`k8slint rightsize` as an HTML page, with plots of use against requests and limits."""
+
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from math import isnan
+from typing import NamedTuple
+
+from k8slint.kube.quantity import UNIT, format_roughly, parse_quantity
+from k8slint.report import rightsize as wording
+from k8slint.report.html import render_html
+from k8slint.report.summary import unchecked_summary
+from k8slint.report.text import location
+from k8slint.rightsizing.records import NAMES, Recommendation, RightsizeResult
+from k8slint.rightsizing.sizing import rounded_up
+
+WIDTH, HEIGHT = 440, 130
+_MOST_BARS = 220
+
+
+class Level(NamedTuple):
+    classes: str
+    label: str
+    y: float
+
+
+class Plot(NamedTuple):
+    name: str
+    top: str
+    outline: str
+    """An SVG path around the highest use of any pod in each stretch of time."""
+    levels: list[Level]
+    first: str
+    last: str
+
+
+def render_page(result: RightsizeResult) -> str:
+    failed = [f"{task.name} failed." for task in result.tasks if task.exit_code]
+    return render_html(
+        "rightsize.html",
+        result=result,
+        wording=wording,
+        location=location,
+        plots=_plots,
+        size=(WIDTH, HEIGHT),
+        troubles=[*result.troubles, *failed],
+        gaps=[*wording.gaps(result, verbose=True), *unchecked_summary(result.not_checked, verbose=False)],
+    )
+
+
+def _plots(each: Recommendation) -> Iterator[Plot]:
+    has_times = each.observed.seconds is not None
+    for resource, name in NAMES.items():
+        if not (peaks := _peaks(each, resource, has_times)):
+            continue
+        settings = {
+            (when, side): quantity
+            for when, sizes in (("current", each.current), ("advised", each.recommended))
+            for side, amounts in (("request", sizes.requests), ("limit", sizes.limits))
+            if (quantity := amounts.get(resource))
+        }
+        highest = max([round(max(peaks.values()) * UNIT), *map(parse_quantity, settings.values())])
+        top = rounded_up(resource, highest * 21 // 20)
+        levels = [
+            Level(f"{when} {side}", f"{when} {side} {quantity}", _y(parse_quantity(quantity), top))
+            for (when, side), quantity in settings.items()
+        ]
+        ends = map(_moment, (min(peaks), max(peaks))) if has_times else ("first sample", "last sample")
+        yield Plot(name, format_roughly(resource, top), _outline(peaks, top), levels, *ends)
+
+
+def _peaks(each: Recommendation, resource: str, has_times: bool) -> dict[float, float]:
+    """The highest value at each time, or failing that at each position."""
+    peaks: dict[float, float] = {}
+    for series in each.series:
+        for time, value in zip(
+            series.times if has_times else range(len(series)), getattr(series, resource), strict=True
+        ):
+            if value > peaks.get(time, -1) and not isnan(time):
+                peaks[time] = value
+    return peaks
+
+
+def _outline(peaks: dict[float, float], top: int) -> str:
+    """A stretch with no sample stays empty."""
+    first, span, count = min(peaks), max(peaks) - min(peaks), min(len(peaks), _MOST_BARS)
+    bars = [0.0] * count
+    for time, value in peaks.items():
+        bar = round((time - first) / span * (count - 1)) if span else 0
+        bars[bar] = max(bars[bar], value)
+    steps = (f"V{_y(value * UNIT, top):g}H{end * WIDTH / count:.1f}" for end, value in enumerate(bars, 1))
+    return f"M0 {HEIGHT}{''.join(steps)}V{HEIGHT}Z"
+
+
+def _y(amount: float, top: int) -> float:
+    return round(HEIGHT * (1 - amount / top), 1)
+
+
+def _moment(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, timezone.utc):%Y-%m-%d %H:%M} UTC"

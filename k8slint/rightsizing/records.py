@@ -1,0 +1,111 @@
+"""The result of `k8slint rightsize`. The fields are those of the JSON output."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from k8slint.kube.wording import counted
+from k8slint.results import INTERNAL, RunResult
+from k8slint.rightsizing.usage.series import DAY, HOUR, MINUTE, Series
+
+NAMES = {"cpu": "CPU", "memory": "memory"}
+
+CaveatId: TypeAlias = Literal[
+    "short-history",
+    "missing-metric",
+    "cpu-capped",
+    "memory-capped",
+    "above-limit",
+    "memory-growing",
+    "autoscaler",
+    "guaranteed",
+    "heap",
+    "limit-range",
+    "pod-resources",
+    "several-namespaces",
+    "ambiguous-pods",
+]
+
+
+class Policy(NamedTuple):
+    cpu_percentile: float = 95
+    memory_headroom: float = 15
+    """Percent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Caveat:
+    id: CaveatId
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Observed:
+    cpu_p95: str | None
+    cpu_max: str | None
+    memory_max: str | None
+    pods: int
+    seconds: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Sizes:
+    """After defaulting."""
+
+    requests: dict[str, str]
+    limits: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class ContainerRef:
+    file: str
+    line: int | None
+    kind: str
+    name: str
+    namespace: str | None
+    container: str
+
+
+@dataclass(frozen=True, slots=True)
+class Recommendation(ContainerRef):
+    samples: int
+    observed: Observed
+    current: Sizes
+    recommended: Sizes
+    caveats: tuple[Caveat, ...]
+    series: tuple[Series, ...] = field(repr=False, compare=False, metadata=INTERNAL)
+
+
+@dataclass(frozen=True, slots=True)
+class Stray:
+    """Samples that belong to no container in the input."""
+
+    namespace: str | None
+    pod: str
+    container: str
+    samples: int
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """What the workloads with advice request, over all of their pods."""
+
+    current: dict[str, str]
+    recommended: dict[str, str]
+    change: dict[str, str]
+    """Negative where resources are freed."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RightsizeResult(RunResult):
+    policy: Policy
+    recommendations: tuple[Recommendation, ...]
+    no_data: tuple[ContainerRef, ...]
+    no_workload: tuple[Stray, ...]
+    totals: Totals
+
+
+def duration(seconds: float) -> str:
+    for unit, name in ((DAY, "day"), (HOUR, "hour")):
+        if seconds >= 2 * unit:
+            return counted(round(seconds / unit), name)
+    return counted(round(seconds / MINUTE), "minute")

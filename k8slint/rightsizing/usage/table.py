@@ -1,0 +1,177 @@
+"""Usage from a CSV file, whatever its separator, column order and preamble."""
+
+import csv
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from math import isnan
+from operator import itemgetter
+from typing import NamedTuple, TextIO
+
+from k8slint.kube.wording import counted, quoted
+from k8slint.rightsizing.usage.amounts import CPU, MEMORY, THROTTLED, AmountReader, CellError
+from k8slint.rightsizing.usage.header import FORMAT_COLUMN, REQUIRED, Column, read_header
+from k8slint.rightsizing.usage.saving import FORMAT
+from k8slint.rightsizing.usage.series import MISSING, ContainerId, Series, Usage
+from k8slint.rightsizing.usage.times import TimeReader
+
+LONGEST_PREAMBLE = 100
+_SEPARATORS = ",;\t|"
+_PAUSE_AND_POD_TOTAL = ("pod", "")
+"""What cAdvisor has in place of a container's name in the series that are not a container's."""
+_SPREADSHEET_ERRORS = ("####", "#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#DIV/0!")
+_MOST_WHOLE_CORES = 32
+_LEAST_BYTES = 1024 * 1024
+
+
+class RowError(Exception):
+    def __init__(self, row: int, cause: object) -> None:
+        super().__init__(f"row {row}: {cause}")
+
+
+class Layout(NamedTuple):
+    separator: str
+    header_row: int
+    header: list[str]
+    columns: dict[str, Column]
+
+
+def find_layout(text: TextIO) -> Layout | None:
+    """None if there is no header. A title may look like half a header, so it counts only if no whole one follows."""
+    complaint = None
+    for row, line in enumerate(islice(text, LONGEST_PREAMBLE), 1):
+        for separator in _SEPARATORS:
+            try:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                if columns := read_header(cells):
+                    return Layout(separator, row, cells, columns)
+            except CellError as error:
+                complaint = RowError(row, error)
+            except csv.Error:
+                continue
+    if complaint:
+        raise complaint
+    return None
+
+
+class TableReader:
+    """`open_text` gives the text from its start, since an ambiguous cell is settled by looking at all the others."""
+
+    def __init__(self, open_text: Callable[[], TextIO], layout: Layout) -> None:
+        self._open_text = open_text
+        self._layout = layout
+        columns = layout.columns
+        when = ("timestamp",) if "timestamp" in columns else ("date", "time")
+        self._when = [columns[field].position for field in when if field in columns]
+        self._names = [columns[field].position for field in ContainerId._fields if field in columns]
+        self._time = TimeReader(lambda: self._cells(self._when))
+        self._cpu = AmountReader(CPU, columns["cpu"].unit, self._numbers)
+        self._memory = AmountReader(MEMORY, columns["memory"].unit, self._numbers)
+        self._throttled = AmountReader(THROTTLED, columns.get("throttled", Column(0)).unit, self._numbers)
+        self._series_by_cells: dict[tuple[str, ...], Series | None] = {}
+        self._usage: Usage = {}
+        self.gaps: list[int] = []
+        """The rows that lack a container's name, its CPU or its memory."""
+
+    def read(self) -> Usage:
+        columns, width = self._layout.columns, len(self._layout.header)
+        names_of = itemgetter(*self._names)
+        cpu_at, memory_at = columns["cpu"].position, columns["memory"].position
+        throttled_at = columns["throttled"].position if "throttled" in columns else None
+        format_at = columns[FORMAT_COLUMN].position if FORMAT_COLUMN in columns else None
+        for row, cells in self._rows():
+            try:
+                if len(cells) != width:
+                    cells = self._fitted(cells)
+                if format_at is not None and cells[format_at] != FORMAT:
+                    _check_format(cells[format_at])
+                cpu, memory = self._cpu.read(cells[cpu_at]), self._memory.read(cells[memory_at])
+                throttled = MISSING if throttled_at is None else self._throttled.read(cells[throttled_at])
+                time = self._time.read(" ".join([cells[position] for position in self._when]))
+                series = self._series(names_of(cells))
+            except CellError as error:
+                if self._is_header(cells):
+                    continue
+                raise RowError(row, error) from None
+            if series is None or isnan(cpu + memory):
+                self.gaps.append(row)
+            if series is not None and not (isnan(cpu) and isnan(memory)):
+                series.add(time, cpu, memory, throttled)
+        if format_at is None:
+            self._check_units()
+        return {key: series for key, series in self._usage.items() if series}
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The rows below the header that are not empty, a comment or the rule of a Markdown table."""
+        row = above = self._layout.header_row
+        lines = islice(self._open_text(), above, None)
+        reader = csv.reader(lines, delimiter=self._layout.separator, skipinitialspace=True)
+        try:
+            for cells in reader:
+                text = "".join(cells).lstrip(" \t\xa0-:`\x1a")
+                if "\n" in text and self._swallows_rows(cells):
+                    raise csv.Error
+                if text and (text[0] != "#" or text.startswith(_SPREADSHEET_ERRORS)):
+                    yield row + 1, cells
+                row = above + reader.line_num
+        except csv.Error:
+            raise RowError(row + 1, "it is not CSV. Look for a quotation mark that is never closed.") from None
+
+    def _swallows_rows(self, cells: list[str]) -> bool:
+        later_lines = (line for cell in cells for line in cell.split("\n")[1:])
+        return any(line.count(self._layout.separator) >= len(self._layout.header) - 1 for line in later_lines)
+
+    def _cells(self, positions: Sequence[int]) -> Iterator[str]:
+        return (cells[position] for _, cells in self._rows() for position in positions if position < len(cells))
+
+    def _numbers(self) -> Iterator[str]:
+        return self._cells([self._layout.columns[field].position for field in ("cpu", "memory")])
+
+    def _fitted(self, cells: list[str]) -> list[str]:
+        """Only empty cells may be too many, and only those that are not needed too few."""
+        width = len(self._layout.header)
+        needed = max(*self._when, *self._names, *(self._layout.columns[field].position for field in REQUIRED))
+        if len(cells) <= needed or "".join(cells[width:]).strip():
+            cure = " Put a number that has a comma in quotes." if len(cells) > width else ""
+            raise CellError(f"it has {counted(len(cells), 'cell')}, and the header has {width}.{cure}")
+        return cells + [""] * (width - len(cells))
+
+    def _is_header(self, cells: list[str]) -> bool:
+        """Joined files repeat it."""
+        return all(
+            position < len(cells)
+            and cells[position].strip("\ufeff ").lower() == self._layout.header[position].strip().lower()
+            for position, _ in self._layout.columns.values()
+        )
+
+    def _series(self, cells: tuple[str, ...]) -> Series | None:
+        if cells not in self._series_by_cells:
+            *namespace, pod, container = (cell.strip().lower() for cell in cells)
+            key = ContainerId("".join(namespace), pod, container)
+            is_container = pod and container not in _PAUSE_AND_POD_TOTAL
+            self._series_by_cells[cells] = self._usage.setdefault(key, Series()) if is_container else None
+        return self._series_by_cells[cells]
+
+    def _check_units(self) -> None:
+        """Millicores and mebibytes are often saved as bare numbers, which would be read as cores and bytes."""
+        if self._cpu.largest_bare > _MOST_WHOLE_CORES and not self._cpu.has_bare_fraction:
+            raise RowError(
+                self._row_of(self._cpu, "cpu"),
+                f"a CPU of {self._cpu.largest_bare:.0f} may be cores or millicores. "
+                "Name the unit in the header: `cpu (cores)` or `cpu (m)`.",
+            )
+        if 0 < self._memory.largest_bare < _LEAST_BYTES:
+            raise RowError(
+                self._row_of(self._memory, "memory"),
+                f"the largest memory without a unit is {self._memory.largest_bare:.7g}, which is very little in bytes. "
+                "Name the unit in the header, as in `memory (MiB)` or `memory (bytes)`.",
+            )
+
+    def _row_of(self, reader: AmountReader, field: str) -> int:
+        position = self._layout.columns[field].position
+        rows = ((row, cells) for row, cells in self._rows() if not self._is_header(cells))
+        return next(row for row, cells in rows if reader.read(cells[position]) == reader.largest_bare)
+
+
+def _check_format(cell: str) -> None:
+    if cell.strip() not in ("", FORMAT, f"{FORMAT}.0", f"{FORMAT},0"):
+        raise CellError(f"it is in format {quoted(cell)}, and this release reads format {FORMAT}. Upgrade k8slint.")
