@@ -20,10 +20,10 @@ def log_line(text: str) -> str:
 def markdown(text: str) -> str:
     """Safe in a paragraph or a table cell: no markup, link, mention or emoji is made of it."""
     escaped = re.sub(r"[\\`*_\[\]<>|~&#$!]", r"\\\g<0>", printable(text))
-    return re.sub(r"(?<=@)|(?<=:)(?=//|\w+:)|(?<=www)(?=\.)", "<!-- -->", escaped)
+    return re.sub(r"(?<=@)|(?<=#)(?=\d)|(?<=:)(?=//|\w+:)|(?<=www)(?=\.)", "<!-- -->", escaped)
 
 
 def spreadsheet_cell(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the text as a formula."""
-    text = printable(text)
+    text = log_line(printable(text))
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

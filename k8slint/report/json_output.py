@@ -23,7 +23,12 @@ def render_document(result: RunResult, body: dict[str, Any], summary: dict[str, 
     """`body`, in what every command's JSON has: the version, the tasks, and what was not checked."""
     summary = {**(summary or {}), "not_checked": result.not_checked, "troubles": result.troubles}
     document = {"version": VERSION, **body, "tasks": result.tasks, "summary": summary}
-    return json.dumps(document, indent=2, default=_record) + "\n"
+    return json_text(document)
+
+
+def json_text(document: Any) -> str:
+    """Pure ASCII, and without the `##[` that a CI runner takes for a command even inside a line."""
+    return json.dumps(document, indent=2, default=_record).replace("##", "#\\u0023") + "\n"
 
 
 def _record(record: Any) -> dict[str, Any]:

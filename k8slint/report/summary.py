@@ -21,7 +21,8 @@ def findings_summary(result: LintResult) -> str:
     counts = [counted(count, severity) for severity in SEVERITIES if (count := result.count(severity))]
     suppressed = f" ({result.suppressed:,} suppressed)" if result.suppressed else ""
     checked = f"Checked {counted(result.objects, 'object')} in {counted(result.files, 'file')}"
-    return f"{checked}: {', '.join(counts) or 'no findings'}{suppressed}."
+    incomplete = "" if result.is_complete else " The run is incomplete."
+    return f"{checked}: {', '.join(counts) or 'no findings'}{suppressed}.{incomplete}"
 
 
 def unchecked_summary(not_checked: Sequence[NotChecked], *, verbose: bool) -> list[str]:
@@ -44,10 +45,10 @@ def task_summary(tasks: Sequence[TaskResult]) -> Iterator[str]:
         yield ""
     if failed:
         yield "Task Exit Code Summary:"
-        yield from (printable(f"Task #{task.task_id}: {_ending(task)}  [{task.name}]") for task in tasks)
+        yield from (printable(f"Task #{task.task_id}: {task_ending(task)}  [{task.name}]") for task in tasks)
 
 
-def _ending(task: TaskResult) -> str:
+def task_ending(task: TaskResult) -> str:
     if not task.is_terminated_by_signal:
         return f"failed with exit code {task.exit_code}" if task.exit_code else "completed successfully"
     from signal import Signals

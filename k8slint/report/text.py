@@ -6,7 +6,7 @@ from click import style
 
 from k8slint.report.escaping import log_line, printable
 from k8slint.report.summary import findings_summary, unchecked_summary
-from k8slint.results import Excerpt, Finding, LintResult
+from k8slint.results import Excerpt, Finding, FixOffer, LintResult
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _WIDTH = 100
@@ -31,6 +31,10 @@ def subject(finding: Finding) -> str:
         return ""
     container = f", container {finding.container}" if finding.container else ""
     return f"{finding.object.kind}/{finding.object.name}".rstrip("/")[:300] + container[:100]
+
+
+def fix_hint(fix: FixOffer) -> str:
+    return f"Fix ({'--fix' if fix.safe else '--fix --unsafe-fixes'}): {fix.description}"
 
 
 def _with_summary(lines: list[str], result: LintResult, verbose: bool) -> str:
@@ -60,8 +64,7 @@ def _in_full(finding: Finding) -> Iterator[str]:
         where = f"line {related.line}" if same_file else location(related.file, related.line)
         yield printable(f"{margin}See {where}: {related.message}")
     if finding.fix:
-        flags = "--fix" if finding.fix.safe else "--fix --unsafe-fixes"
-        yield printable(f"{margin}Fix ({flags}): {finding.fix.description}")
+        yield margin + printable(fix_hint(finding.fix))
     yield ""
 
 

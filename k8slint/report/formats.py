@@ -1,0 +1,30 @@
+"""The formats of `k8slint check`. Each module is imported only when its format is asked for."""
+
+from collections.abc import Mapping
+from functools import partial
+from importlib import import_module
+
+from k8slint.catalogue import Rule
+from k8slint.results import LintResult
+
+FORMATS = {
+    "text": ("text", "render_text"),
+    "concise": ("text", "render_concise"),
+    "json": ("json_output", "render_findings"),
+    "sarif": ("sarif", "render_sarif"),
+    "github": ("github", "render_annotations"),
+    "gitlab": ("gitlab", "render_code_quality"),
+    "junit": ("junit", "render_junit"),
+    "markdown": ("markdown", "render_markdown"),
+}
+
+
+def render(name: str, result: LintResult, rules: Mapping[str, Rule], *, verbose: bool) -> str:
+    module, function = FORMATS[name]
+    renderer = getattr(import_module(f"k8slint.report.{module}"), function)
+    if name == "sarif":
+        renderer = partial(renderer, rules=rules)
+    elif name in ("text", "concise", "markdown"):
+        renderer = partial(renderer, verbose=verbose)
+    text: str = renderer(result)
+    return text

@@ -1,0 +1,57 @@
+"""Findings as GitHub-flavoured Markdown, for a job summary or a review comment."""
+
+import re
+from collections.abc import Iterator
+
+from k8slint.kube.wording import counted
+from k8slint.report.ci import details, failures, statement, worst_first
+from k8slint.report.escaping import log_line, markdown, printable
+from k8slint.report.summary import findings_summary, unchecked_summary
+from k8slint.report.text import location
+from k8slint.results import Finding, LintResult
+
+MOST_BYTES = 65_000
+"""A comment on GitHub takes 65,536 characters, which is the tightest limit among the places this goes to."""
+
+_TABLE_HEAD = "| Severity | Where | Rule | Finding |\n| --- | --- | --- | --- |\n"
+
+
+def render_markdown(result: LintResult, *, verbose: bool = False) -> str:
+    unchecked = [] if verbose else unchecked_summary(result.not_checked, verbose=False)
+    page = f"## k8slint\n\n{markdown(' '.join([findings_summary(result), *unchecked]))}\n"
+    room = MOST_BYTES - len(page)
+    for heading, lines, noun in _sections(result, verbose):
+        shown = []
+        for line in map(log_line, lines):
+            room -= len(line.encode()) + 1
+            if room < 0:
+                break
+            shown.append(f"{line}\n")
+        page += f"\n{heading}{''.join(shown)}" if shown else ""
+        if len(shown) < len(lines):
+            page += f"\nLeft out for lack of room: {counted(len(lines) - len(shown), noun)}.\n"
+    return page
+
+
+def _sections(result: LintResult, verbose: bool) -> Iterator[tuple[str, list[str], str]]:
+    """A heading, its lines, and what each line is. The most urgent come first."""
+    yield "**k8slint could not finish:**\n\n", [f"- Failed: {_prose(text)}" for text in failures(result)], "failure"
+    yield _TABLE_HEAD, [_row(finding) for finding in worst_first(result.findings)], "finding"
+    if verbose:
+        lines = [f"- {_code(item.file)}: {_prose(item.reason)}" for item in result.not_checked]
+        yield "**Not checked:**\n\n", lines, "unchecked item"
+
+
+def _row(finding: Finding) -> str:
+    text = "<br>".join(map(_prose, (statement(finding), *details(finding))))
+    return f"| {finding.severity} | {_code(location(finding.file, finding.line))} | {_code(finding.rule)} | {text} |"
+
+
+def _code(text: str) -> str:
+    return _prose(f"`{text}`") if re.fullmatch("[^`|]+", text) else markdown(text)
+
+
+def _prose(text: str) -> str:
+    """Code spans stay, where nothing in them can end the span or the table's cell. All else is escaped."""
+    parts = re.split(r"((?<!`)`[^`|]+`(?!`))", printable(text))
+    return "".join(part if index % 2 else markdown(part) for index, part in enumerate(parts))
