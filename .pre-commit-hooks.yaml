@@ -7,3 +7,11 @@
   files: \.(ya?ml|json|tpl|env|properties)$|(^|/)charts/[^/]+\.tgz$|(^|/)Kustomization$
   # Rules that compare objects must see all changed files in one process.
   require_serial: true
+
+- id: k8slint-fix
+  name: k8slint --fix
+  description: Makes the safe fixes in the changed manifests, and reports what remains.
+  entry: k8slint check --fix
+  language: python
+  files: \.(ya?ml|json)$
+  require_serial: true

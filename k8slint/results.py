@@ -102,6 +102,14 @@ class LintResult(RunResult):
         return sum(finding.severity == severity for finding in self.findings)
 
 
+class FixSummary(NamedTuple):
+    fixed: int
+    files: int
+    held_back: int
+    refused: list[tuple[Finding, str]]
+    """The findings whose fix could not be made, each with the reason."""
+
+
 @dataclass(frozen=True, slots=True)
 class ContainerResources:
     name: str

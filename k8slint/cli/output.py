@@ -26,7 +26,8 @@ def emit(text: str, file: str | None = None) -> None:
     except BrokenPipeError:
         pass  # The reader has seen enough, as `head` does. The exit code still tells the result.
     except OSError as error:
-        raise K8slintError(f"cannot write to {file or 'standard output'}: {error.strerror}") from None
+        where = "standard output" if file in (None, "-") else file
+        raise K8slintError(f"cannot write to {where}: {error.strerror}") from None
 
 
 def tell(line: str) -> None:

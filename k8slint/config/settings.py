@@ -68,6 +68,8 @@ class Settings(NamedTuple):
     context: tuple[str, ...] = ()
     schemas: tuple[str, ...] = ()
     variables: Mapping[str, str] = {}
+    unsaved: Mapping[str, bytes] = {}
+    """What to read in place of these files, whose links are resolved. `--diff` checks its own result with it."""
 
     allow_unchecked: PathPatterns = PathPatterns()
     values: tuple[str, ...] = ()

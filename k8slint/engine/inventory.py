@@ -18,6 +18,7 @@ from k8slint.sources.origins import STDIN
 
 if TYPE_CHECKING:
     from k8slint.engine.rendering import Finished
+    from k8slint.sources.renders import Render
 
 
 class Group(NamedTuple):
@@ -27,6 +28,7 @@ class Group(NamedTuple):
     """Empty for the plain files, else the name of the render's task."""
     scope: Scope
     entries: list[Entry]
+    render: "Render | None" = None
 
 
 class Inventory:
@@ -59,7 +61,7 @@ class Inventory:
 
 def take_inventory(paths: Sequence[str], settings: Settings, progress: Progress | None = None) -> Inventory:
     inputs = discover(paths, settings)
-    options = LoadOptions(settings.kube_version, settings.namespace, dict(settings.variables))
+    options = LoadOptions(settings.kube_version, settings.namespace, dict(settings.variables), settings.unsaved)
     inventory = Inventory()
     inventory.is_whole = inputs.is_whole
     inventory.troubles += inputs.troubles
@@ -168,7 +170,7 @@ def _add_renders(inventory: Inventory, renders: list["Finished"], is_whole: bool
             is_complete = is_whole and not (finished.is_part or loaded.blind_spots)
             scope = Scope(list(entries), outer.version, outer=outer, is_whole=is_complete)
             inventory.entry_of |= entries
-            inventory.groups.append(Group(outcome.name, scope, loaded.entries))
+            inventory.groups.append(Group(outcome.name, scope, loaded.entries, finished.render))
             inventory.not_checked += loaded.not_checked
             inventory.troubles += loaded.troubles
     inventory.files += len({file for finished in renders for file in finished.files})

@@ -1,8 +1,10 @@
 """From one text to its objects, with all that can be said of each without seeing the others."""
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from k8slint.config.settings import display_path
 from k8slint.engine.manifests import is_manifest, is_tool_config, may_be_manifest, objects_in
 from k8slint.errors import K8slintError, describe_bug
 from k8slint.kube.decoding import decode_object
@@ -11,6 +13,7 @@ from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Problem
 from k8slint.kube.validation import validate
 from k8slint.parsing.documents import Document, read_documents
+from k8slint.parsing.encoding import decode
 from k8slint.parsing.faults import Fault
 from k8slint.parsing.limits import LimitError
 from k8slint.parsing.source import Source, read_source
@@ -26,6 +29,7 @@ class LoadOptions(NamedTuple):
     version: int
     namespace: str | None
     variables: Mapping[str, str]
+    unsaved: Mapping[str, bytes] = {}
 
 
 class Entry(NamedTuple):
@@ -63,7 +67,8 @@ def home_of(path: str) -> Home:
 
 def load_file(path: str, options: LoadOptions) -> Loaded:
     try:
-        source = read_source(path)
+        unsaved = options.unsaved.get(display_path(os.path.realpath(path))) if options.unsaved else None
+        source = Source(path, decode(unsaved)) if unsaved else read_source(path)
     except K8slintError as error:
         return _unreadable(path, str(error))
     return load_source(source, options, home_of(path))

@@ -8,8 +8,8 @@ from difflib import SequenceMatcher
 from click import style
 
 from k8slint.engine.inventory import Inventory
+from k8slint.fixes.drafts import Change
 from k8slint.fixes.masking import masked, secret_values
-from k8slint.fixes.planning import Change
 from k8slint.parsing.encoding import decode
 
 _CONTEXT = 3

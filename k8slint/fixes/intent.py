@@ -18,13 +18,22 @@ def unshared(value: Any) -> Any:
     return [unshared(item) for item in value] if isinstance(value, (list, tuple)) else value
 
 
-def same(one: Any, other: Any) -> bool:
-    """Equality that tells `true` from 1."""
+def differences(one: Any, other: Any, path: FieldPath = ()) -> Iterator[FieldPath]:
+    """The paths at which two values differ. Unlike `==`, this tells `true` from 1."""
     if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(same(item, other[key]) for key, item in one.items())
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(same, one, other))
-    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+        yield from ((*path, key) for key in one.keys() ^ other.keys())
+        for key in one.keys() & other.keys():
+            yield from differences(one[key], other[key], (*path, key))
+    elif isinstance(one, list) and isinstance(other, list):
+        yield from ((*path, index) for index in range(*sorted((len(one), len(other)))))
+        for index, (item, counterpart) in enumerate(zip(one, other, strict=False)):
+            yield from differences(item, counterpart, (*path, index))
+    elif one != other or isinstance(one, bool) != isinstance(other, bool):
+        yield path
+
+
+def same(one: Any, other: Any) -> bool:
+    return next(differences(one, other), None) is None
 
 
 def holds(container: Any, step: str | int) -> bool:
@@ -46,7 +55,7 @@ def in_order(edits: list[Edit]) -> list[Edit]:
     """List items go last, and from the back, so that every index means what it meant at the start."""
     drops = {edit.path: edit for edit in edits if edit.action == "remove" and isinstance(edit.path[-1], int)}
     backwards = sorted(drops, key=lambda path: (len(path), path[-1]), reverse=True)
-    return [edit for edit in edits if edit is not drops.get(edit.path)] + [drops[path] for path in backwards]
+    return [edit for edit in edits if edit != drops.get(edit.path)] + [drops[path] for path in backwards]
 
 
 def smallest(edit: Edit, document: Any) -> Iterator[Edit]:
@@ -64,6 +73,14 @@ def smallest(edit: Edit, document: Any) -> Iterator[Edit]:
 
 def _steps(container: Any) -> list[Any]:
     return list(container if isinstance(container, dict) else range(len(container)))
+
+
+def with_edits(value: Any, edits: list[Edit]) -> Any:
+    """An edited copy. The text that a `quote` keeps is not known here, so the value stands in for it."""
+    copy = unshared(value)
+    for edit in in_order(list({repr(edit): edit for edit in edits}.values())):
+        carry_out(edit._replace(value=str(dig(copy, *edit.path))) if edit.action == "quote" else edit, copy)
+    return copy
 
 
 def carry_out(edit: Edit, document: Any) -> None:

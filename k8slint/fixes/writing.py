@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 
 from k8slint.errors import K8slintError
-from k8slint.fixes.planning import Change
+from k8slint.fixes.drafts import Change
 from k8slint.parsing.source import read_bytes
 
 _ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH

@@ -43,6 +43,9 @@ class Render(Protocol):
     def namespace(self) -> str | None:
         """For the objects that name none."""
 
+    def inputs(self) -> list[str]:
+        """The files and folders that the program reads."""
+
     def run(self, programs: "Programs") -> Rendered:
         """Raises RenderError, whose message is fit to show."""
 

@@ -31,6 +31,9 @@ class HelmRender:
         words = ["helm template", release.name, release.chart, *(f"-f {path}" for path in release.values)]
         return " ".join(filter(None, [*words, release.namespace and f"-n {release.namespace}"]))
 
+    def inputs(self) -> list[str]:
+        return [self.folder, *self._release.values]
+
     def run(self, programs: Programs) -> Rendered:
         helm = find_program(["helm"], "https://helm.sh/docs/intro/install/")
         try:

@@ -31,6 +31,9 @@ class KustomizeRender:
         self.namespace = namespace
         self._root = root
 
+    def inputs(self) -> list[str]:
+        return [file for kustomization in self._root.reach() for file in kustomization.files]
+
     def run(self, programs: Programs) -> Rendered:
         if obstacles := self._root.all_obstacles():
             cause = "\n".join(obstacles[:_MOST_OBSTACLES])

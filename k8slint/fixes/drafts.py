@@ -1,0 +1,156 @@
+"""The new texts of the files, for any choice among the fixes asked for."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from k8slint.config.settings import display_path
+from k8slint.engine.loading import Entry
+from k8slint.errors import K8slintError
+from k8slint.fixes.culprits import culprits
+from k8slint.fixes.editing import Claims, edit_document, edit_embedded, spliced, target
+from k8slint.fixes.intent import CannotFixError
+from k8slint.fixes.layout import Layout
+from k8slint.fixes.splices import Splice
+from k8slint.kube.paths import FieldPath
+from k8slint.kube.problems import Edit, Fix
+from k8slint.parsing.documents import read_documents
+from k8slint.parsing.encoding import decode, decode_exactly, encode_like
+from k8slint.parsing.source import read_bytes
+
+Request = tuple[Entry, Fix]
+
+_UNCERTAIN = "the place that sets the field is not certain"
+
+
+class Change(NamedTuple):
+    file: str
+    """With links resolved."""
+    before: bytes
+    after: bytes
+
+
+class Step(NamedTuple):
+    """One edit of a fix, at its path in the file."""
+
+    file: str
+    document_start: int
+    within: FieldPath | None
+    edit: Edit
+
+
+class _File:
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.text = decode(data)
+        self.exact_text = decode_exactly(data)
+        self.documents = {document.start: document for document in read_documents(self.text)}
+
+    def layout(self, start: int) -> Layout:
+        document = self.documents[start]
+        return Layout(self.exact_text[start : document.end], is_json=document.is_json)
+
+
+class Drafts:
+    """A fix goes by its index among the requests."""
+
+    def __init__(self, requests: Sequence[Request], unsaved: Mapping[str, bytes]) -> None:
+        self.steps: dict[int, list[Step]] = {}
+        self.unplaced: dict[int, str] = {}
+        """Why the other fixes have no steps."""
+        self._unsaved = unsaved
+        self._files: dict[str, _File] = {}
+        self._real_names: dict[str, str] = {}
+        self._edited: dict[tuple[str, int, frozenset[int]], str] = {}
+        claims, known = Claims(), set[str]()
+        for number, (entry, fix) in enumerate(requests):
+            try:
+                steps = [self._step(entry, edit) for edit in fix.edits]
+                _claim([step for step in steps if repr(step) not in known], claims)
+            except (CannotFixError, K8slintError) as error:
+                self.unplaced[number] = str(error)
+            else:
+                self.steps[number] = steps
+                known.update(map(repr, steps))
+
+    def failing(self, chosen: Collection[int]) -> dict[int, str]:
+        """The fixes that some document cannot take, with the reasons."""
+        reasons: dict[int, str] = {}
+        for (name, start), numbers in self._by_document(chosen).items():
+            layout = self._files[name].layout(start)
+            groups = self.grouped(numbers, partial(_text_reached, layout, (name, start)))
+            reasons |= culprits(groups, partial(self._document, name, start, layout=layout))
+        return reasons
+
+    def changes(self, chosen: Collection[int]) -> list[Change]:
+        """Raises CannotFixError if any of the chosen is failing."""
+        splices: dict[str, list[Splice]] = defaultdict(list)
+        for (name, start), numbers in self._by_document(chosen).items():
+            end = self._files[name].documents[start].end
+            splices[name].append(Splice(start, end, self._document(name, start, numbers)))
+        changes = []
+        for name in sorted(splices):
+            file = self._files[name]
+            changes.append(Change(name, file.data, encode_like(spliced(file.exact_text, splices[name]), file.data)))
+        return [change for change in changes if change.after != change.before]
+
+    def grouped(self, numbers: Iterable[int], key: Callable[[Step], Hashable] = repr) -> list[list[int]]:
+        """Fixes that come to the same edits of the same text belong together."""
+        groups: dict[Hashable, list[int]] = defaultdict(list)
+        for number in sorted(numbers):
+            groups[tuple(map(key, self.steps[number]))].append(number)
+        return list(groups.values())
+
+    def _step(self, entry: Entry, edit: Edit) -> Step:
+        site = entry.site(edit.path)
+        if site is None or not site.path or (edit.action in ("rename", "remove") and site.path[-1] != edit.path[-1]):
+            raise CannotFixError(_UNCERTAIN)
+        if site.file not in self._real_names:
+            name = display_path(os.path.realpath(site.file))
+            file = _File(self._unsaved.get(name) or read_bytes(site.file))
+            if any(source.name == site.file and source.text != file.text for source in entry.origin.sources()):
+                raise CannotFixError("the file has changed since it was checked")
+            self._real_names[site.file], self._files[name] = name, file
+        name = self._real_names[site.file]
+        if site.document_start not in self._files[name].documents:
+            raise CannotFixError(_UNCERTAIN)
+        return Step(name, site.document_start, site.within, edit._replace(path=site.path))
+
+    def _by_document(self, chosen: Collection[int]) -> dict[tuple[str, int], set[int]]:
+        numbers: dict[tuple[str, int], set[int]] = defaultdict(set)
+        for number in sorted(chosen):
+            for step in self.steps[number]:
+                numbers[step.file, step.document_start].add(number)
+        return numbers
+
+    def _document(self, name: str, start: int, numbers: set[int], layout: Layout | None = None) -> str:
+        key = (name, start, frozenset(numbers))
+        if key not in self._edited:
+            steps = [step for number in sorted(numbers) for step in self.steps[number] if step[:2] == (name, start)]
+            self._edited[key] = _apply(layout or self._files[name].layout(start), steps)
+        return self._edited[key]
+
+
+def _claim(steps: list[Step], claims: Claims) -> None:
+    """Of two fixes that differ about one field, the first wins."""
+    paths = [(step.file, step.document_start, *(step.within or ()), *step.edit.path) for step in steps]
+    if any(map(claims.touches, paths)):
+        raise CannotFixError("another fix changes the same field")
+    for path in paths:
+        claims.add(path)
+
+
+def _text_reached(layout: Layout, document: tuple[str, int], step: Step) -> Hashable:
+    return target(step.edit, layout) if step[:2] == document and not step.within else repr(step)
+
+
+def _apply(layout: Layout, steps: Sequence[Step]) -> str:
+    edits: dict[FieldPath | None, dict[str, Edit]] = defaultdict(dict)
+    for step in steps:
+        edits[step.within][repr(step.edit)] = step.edit
+    for within, inner in edits.items():
+        if within:
+            layout = Layout(edit_embedded(layout, within, list(inner.values())), is_json=layout.is_json)
+    return edit_document(layout, list(edits[None].values())) if None in edits else layout.text

@@ -1,0 +1,92 @@
+"""`--fix` and `--diff`: fixes and checks again until nothing is left, since one fix can bring another to light."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from k8slint.config.settings import Settings
+from k8slint.engine.inventory import Inventory
+from k8slint.engine.linting import run_lint
+from k8slint.errors import K8slintError
+from k8slint.fixes.planning import Change, plan_fixes
+from k8slint.fixes.writing import save
+from k8slint.results import Finding, FixSummary, LintResult
+
+_MOST_ROUNDS = 10
+
+
+class Repair(NamedTuple):
+    inventory: Inventory
+    result: LintResult
+    """Of the files as they are on disk at the end."""
+    changes: list[Change]
+    summary: FixSummary
+
+
+class _Round(NamedTuple):
+    inventory: Inventory
+    result: LintResult
+    changes: list[Change]
+    mended: list[set[str]]
+    """For each finding that is fixed, the files that it takes."""
+    refused: list[tuple[Finding, str]]
+
+
+def repair(read: Callable[[Settings], Inventory], settings: Settings, *, unsafe: bool, write: bool) -> Repair:
+    """Without `write`, later rounds read the new texts from memory. Helm and Kustomize cannot, so they get one."""
+    changes: dict[str, Change] = {}
+    troubles: dict[str, str] = {}
+    fixed = 0
+    on_disk = current = _plan_round(read(settings), settings, unsafe)
+    for _ in range(_MOST_ROUNDS):
+        made = [change for change in current.changes if change.file not in troubles]
+        if write:
+            made = _saved(made, troubles)
+        if not made:
+            break
+        for change in made:
+            changes[change.file] = changes.get(change.file, change)._replace(after=change.after)
+        fixed += sum(files.isdisjoint(troubles) for files in current.mended)
+        if write:
+            on_disk = current = _plan_round(read(settings), settings, unsafe)
+        else:
+            imagined = settings._replace(unsaved={file: change.after for file, change in changes.items()})
+            current = _plan_round(read(imagined), imagined, unsafe)
+    else:
+        troubles[""] = f"the fixes did not settle in {_MOST_ROUNDS} rounds: a bug in k8slint. Please report it."
+    result = replace(on_disk.result, troubles=(*on_disk.result.troubles, *troubles.values()))
+    held_back = 0 if unsafe else sum(not finding.fix.safe for finding in result.findings if finding.fix)
+    summary = FixSummary(fixed, len(changes), held_back, on_disk.refused)
+    return Repair(on_disk.inventory, result, [changes[file] for file in sorted(changes)], summary)
+
+
+def _plan_round(inventory: Inventory, settings: Settings, unsafe: bool) -> _Round:
+    lint = run_lint(inventory, settings)
+    stale = {id(entry) for group in inventory.groups[1:] for entry in group.entries} if settings.unsaved else ()
+    requests = [
+        (entry, fix)
+        for problem, entry, _ in lint.with_repeats
+        if (fix := problem.fix) and (unsafe or fix.safe) and id(entry) not in stale
+    ]
+    # Of two fixes for one field the first wins, and that should be the safe one.
+    plan = plan_fixes(sorted(requests, key=lambda request: not request[1].safe), inventory, settings)
+    reasons = {(id(entry), id(fix)): reason for entry, fix, reason in plan.refused}
+    files = {(id(entry), id(fix)): names for (entry, fix), names in zip(plan.made, plan.files, strict=True)}
+    offers = [
+        (finding, (id(placed.entry), id(placed.problem.fix)))
+        for finding, placed in zip(lint.result.findings, lint.placed, strict=True)
+        if finding.fix
+    ]
+    mended = [files[key] for _, key in offers if key in files]
+    refused = [(finding, reasons[key]) for finding, key in offers if key in reasons]
+    return _Round(inventory, lint.result, plan.changes, mended, refused)
+
+
+def _saved(changes: Collection[Change], troubles: dict[str, str]) -> list[Change]:
+    """A file that cannot be written does not stop the others."""
+    for change in changes:
+        try:
+            save(change)
+        except K8slintError as error:
+            troubles[change.file] = str(error)
+    return [change for change in changes if change.file not in troubles]
