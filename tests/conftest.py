@@ -6,11 +6,17 @@ import sys
 import textwrap
 from pathlib import Path
 
+import hypothesis
 import pytest
 
 import k8slint
 
 ROOT = Path(__file__).resolve().parent.parent
+
+# The same examples on every run. `--hypothesis-profile fuzz` searches afresh, and for much longer.
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.register_profile("fuzz", derandomize=False, deadline=None, max_examples=20_000)
+hypothesis.settings.load_profile("seeded")
 
 
 class Project:

@@ -21,11 +21,13 @@ def accept_findings(inventory: Inventory, settings: Settings, path: str) -> Sett
     """Writes the baseline, and returns the settings that use it."""
     from k8slint.engine.baseline import write_baseline
 
+    is_in_use = settings.baseline is not None
     settings = settings._replace(baseline=None)
     lint = run_lint(inventory, settings)
     if not lint.result.is_complete:
         complain(f"{path} was not written, since it would lack what could not be checked. `k8slint init` can help.")
         return settings
     write_baseline(lint.with_repeats, path, settings.root)
-    tell(printable(f"Accepted {counted(len(lint.result.findings), 'finding')} in {path}."))
+    usage = "" if is_in_use else " To use it, pass `--baseline`, or set `baseline` in .k8slint.yaml."
+    tell(printable(f"Accepted {counted(len(lint.result.findings), 'finding')} in {path}.{usage}"))
     return settings._replace(baseline=path)

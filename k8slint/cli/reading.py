@@ -3,7 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from k8slint.config.settings import Settings
@@ -16,11 +17,16 @@ _QUIET_SECONDS = 1.0
 
 
 def read_inputs(paths: Sequence[str], settings: Settings) -> Inventory:
-    if sys.stderr is None or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        return take_inventory(paths, settings)
+    with progress_bar() as progress:
+        return take_inventory(paths, settings, progress)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    is_watched = sys.stderr is not None and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
     bar = _Bar()
     try:
-        return take_inventory(paths, settings, bar.show)
+        yield bar.show if is_watched else None
     finally:
         bar.erase()
 

@@ -9,7 +9,7 @@ from k8slint.config.settings import Settings, display_path
 from k8slint.errors import K8slintError
 from k8slint.kube.versions import parse_version
 
-CONFIG_NAME = ".k8slint.yaml"
+CONFIG_NAMES = (".k8slint.yaml", ".k8slint.yml")
 
 
 def load_settings(config: str | None, **flags: Any) -> Settings:
@@ -53,7 +53,7 @@ def _selected(name: str, settings: Settings) -> list[str]:
 def find_config() -> str | None:
     folder = os.getcwd()
     while True:
-        for name in (CONFIG_NAME, ".k8slint.yml"):
+        for name in CONFIG_NAMES:
             if os.path.lexists(path := os.path.join(folder, name)):
                 return path
         if folder == (folder := os.path.dirname(folder)):

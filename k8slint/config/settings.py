@@ -11,10 +11,11 @@ FAIL_LEVELS = ("error", "warning", "note", "never")
 
 
 class PathPatterns:
-    """Patterns as in .gitignore, relative to a folder."""
+    """Patterns as in .gitignore, relative to a folder. `.` is that folder itself, and nothing in it."""
 
     def __init__(self, patterns: Sequence[str] = (), root: str = ".") -> None:
         self._root = root
+        self._names_root = "." in patterns or "./" in patterns
         self._spec = None
         if patterns:
             from pathspec import GitIgnoreSpec
@@ -28,6 +29,8 @@ class PathPatterns:
         relative = display_path(path, self._root)
         if relative.startswith("../"):
             return None
+        if relative == ".":
+            return self._names_root or None
         return self._spec.check_file(f"{relative}/" if is_folder else relative).include
 
     def match(self, path: str, *, is_folder: bool = False) -> bool:

@@ -41,6 +41,7 @@ class Inventory:
         self.tasks: list[TaskResult] = []
         self.unrendered: list[str] = []
         """The folders of the charts and overlays whose render failed, and is not allowed to."""
+        self.unreadable: list[str] = []
         self.not_checked: list[NotChecked] = []
         self.troubles: list[str] = []
 
@@ -149,6 +150,7 @@ def _add_plain_group(
     inventory.groups.append(Group("", scope, [entry for loaded in reported for entry in loaded.entries]))
     inventory.files += sum(bool(loaded.entries) for loaded in reported)
     inventory.not_checked += [item for loaded in reported for item in loaded.not_checked]
+    inventory.unreadable += [loaded.name for loaded in plain if loaded.troubles and not loaded.entries]
     inventory.troubles += [trouble for loaded in plain for trouble in loaded.troubles]
 
 

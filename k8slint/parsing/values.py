@@ -40,6 +40,8 @@ def build(text: str) -> Built:
         value = builder.node(next_event(), 0)
         end = next_event().end_mark.index
     except yaml.YAMLError as error:
+        if "nesting depth" in (getattr(error, "problem", None) or ""):  # Newer libyaml looks ahead, and notices first.
+            raise too_deep() from None
         raise broken(error, text) from None
     rest = re.search(r"(?:^|(?<=[\r\n]))[ \t]*(?!\.\.\.\s|---\s)([^#\s])", text[end:] + "\n") if text[end:] else None
     return Built(value, builder.may_repeat_keys, end + rest.start(1) if rest else None)

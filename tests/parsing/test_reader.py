@@ -1,0 +1,133 @@
+import codecs
+import json
+
+import pytest
+import yaml
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from k8slint.parsing.documents import read_documents
+from k8slint.parsing.limits import LimitError
+from k8slint.parsing.source import Source
+from tests.manifests import container, dump, pod
+
+TEXT = st.text(st.characters(codec="utf-8", exclude_categories=["Cc", "Zl", "Zp", "Cn", "Cf"]), max_size=8)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**63), 2**63) | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+    max_leaves=12,
+)
+MAPPINGS = st.dictionaries(TEXT, VALUES, min_size=1, max_size=3)
+PIECES = [
+    "a",
+    ": ",
+    "\n",
+    "  ",
+    "- ",
+    "&x ",
+    "*x",
+    "<<",
+    "[",
+    "]",
+    "{",
+    "}",
+    '"',
+    "'",
+    "|",
+    "#",
+    "---",
+    "...",
+    "? ",
+    ",",
+]
+PIECES += ["!!int ", "!!binary ", "\r", "\t", "\ufeff", "\x85", "\\", "1e999", "0x", "%", "\0", "{{", "é", "~"]
+
+
+def values_of(text):
+    return [document.value for document in read_documents(text)]
+
+
+def quoted_yaml(value, **options):
+    """Strings are quoted, since kubectl types plain scalars in its own way."""
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    Dumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
+    return yaml.dump(value, Dumper=Dumper, allow_unicode=True, **options)
+
+
+@given(MAPPINGS, st.booleans())
+def test_reads_what_yaml_and_json_writers_wrote(value, is_compact):
+    assert values_of(quoted_yaml(value, default_flow_style=None if is_compact else False)) == [value]
+    assert values_of(json.dumps(value, indent=None if is_compact else 2)) == [value]
+
+
+@given(MAPPINGS, st.sampled_from(["\n", "\r\n"]))
+def test_every_key_is_where_its_position_says(value, newline):
+    source = Source("a.yaml", f"é: ü\n---\n{quoted_yaml(value)}".replace("\n", newline))
+    for key, node in source.tree(read_documents(source.text)[1]).root.keys.items():
+        line, column = source.position(node.start)
+        assert yaml.safe_load(source.line(line)[column - 1 :][: node.end - node.start]) == key
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join))
+@example("a: &x [*x]")
+def test_any_text_gives_values_or_faults_with_a_position(text):
+    source = Source("a.yaml", text)
+    for document in read_documents(text):
+        assert document.value is not None or document.faults
+        assert all(0 <= fault.offset <= len(text) for fault in document.faults)
+        if not document.is_broken:
+            assert document.start <= source.tree(document).root.start <= document.end
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [("y", True), ("0o10", 8), ("010", 8), ("1_000", 1000), ("1:30", "1:30"), ("=", "="), ("2024-01-01", "2024-01-01")],
+)
+def test_scalars_are_typed_as_kubectl_types_them(written, value):
+    assert values_of(f"key: {written}") == [{"key": value}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a: " + "[" * 100_000,
+        '{"a": ' + "[" * 100_000,
+        "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60)),
+    ],
+    ids=["yaml-depth", "json-depth", "aliases"],
+)
+def test_limits(text):
+    with pytest.raises(LimitError):
+        read_documents(text)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "  \n").encode(),
+        lambda text: text.rstrip().encode(),
+    ],
+    ids=["bom", "utf-16-le", "utf-16-be", "crlf", "trailing-space", "no-last-newline"],
+)
+def test_however_a_file_was_saved_the_findings_are_the_same(project, save):
+    text = "# café\n" + dump(pod(name="first"), pod(container(resources={"limits": {"memory": "1GB"}})))
+    clean = project.lint(text)
+    assert clean
+    assert project.lint(save(text)) == clean
+
+
+def test_a_broken_document_does_not_hide_its_neighbours(project):
+    bare = dump(pod(container()))
+    findings = project.lint(f"{bare}---\napiVersion: v1\nkind: [Pod\n---\n{bare.replace('name: web', 'name: api')}")
+    assert [(each.rule, each.line) for each in findings] == [
+        ("best-effort-pod", 7),
+        ("invalid-yaml", 11),
+        ("best-effort-pod", 19),
+    ]
