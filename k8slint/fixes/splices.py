@@ -11,7 +11,9 @@ from k8slint.parsing.nodes import Node
 
 _PROPERTIES = re.compile(r"(?:!\S*\s+)?(&[\w-]+\s*)?(?:!\S*\s+)?")
 _UP_TO_COLON = re.compile(r"\s*:")
+_UP_TO_VALUE = re.compile(r"\s*:(?:[ \t]+[&!]\S*)*")
 _UP_TO_COMMA = re.compile(r"\s*,")
+_ELSEWHERE = "the field is written elsewhere, under an anchor"
 
 
 class Splice(NamedTuple):
@@ -46,7 +48,7 @@ def _replace(layout: Layout, parent: Node, key: Node | None, node: Node, value: 
         return _overwrite(layout, node, inline(value, layout, quote))
     colon = _UP_TO_COLON.match(layout.text, key.end)
     if colon is None or node.start < key.end:
-        raise CannotFixError("the value is written elsewhere, under an anchor")
+        raise CannotFixError(_ELSEWHERE)
     anchor = f" {_anchor(layout, node)}".rstrip()
     if not is_collection:
         heading = layout.text[colon.end() : layout.line_end(colon.end())[0]]
@@ -117,15 +119,22 @@ def _remove(layout: Layout, parent: Node, edit: Edit) -> Splice:
     members, step = layout.members(parent), edit.path[-1]
     starts = [member.start for member in members]
     if isinstance(step, str) and parent.keys[step].start not in starts:
-        raise CannotFixError("the field is written elsewhere, under an anchor")
+        raise CannotFixError(_ELSEWHERE)
     index = step if isinstance(step, int) else starts.index(parent.keys[step].start)
     if parent.flow:
         return _remove_from_flow(layout, members, index)
-    if len(members) == 1:
-        key, grandparent = layout.tree.follow(edit.path[:-1]).key, layout.tree.follow(edit.path[:-2]).node
-        return _replace(layout, grandparent, key, parent, {} if parent.kind == "mapping" else [])
     start = starts[index] if parent.kind == "mapping" else _dash(layout, members[index])
-    return _remove_lines(layout, start, members[index].end)
+    removal = _remove_lines(layout, start, members[index].end)
+    if len(members) > 1:
+        return removal
+    # A block with no member would be null.
+    empty = "{}" if parent.kind == "mapping" else "[]"
+    if (key := layout.tree.follow(edit.path[:-1]).key) is None:
+        return _overwrite(layout, parent, empty)
+    heading = _UP_TO_VALUE.match(layout.text, key.end)
+    if heading is None or parent.start < key.end:
+        raise CannotFixError(_ELSEWHERE)
+    return Splice(heading.end(), removal.end, f" {empty}{layout.text[heading.end() : removal.start]}")
 
 
 def _remove_from_flow(layout: Layout, members: list[Member], index: int) -> Splice:

@@ -1,0 +1,88 @@
+"""The action, the hooks, our own workflow and the snippets in docs/ci.md, each put to the tool that will read it."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from k8slint import __version__
+from tests.conftest import ROOT
+from tests.manifests import container, dump, pod
+
+PAGE = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
+SNIPPETS = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+MISTAKEN = dump(pod(container(env=[{"name": "PORT", "value": 8080}])))
+
+
+def run(*command, **options):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False, **options)
+    return done.returncode, done.stdout
+
+
+def test_actionlint_accepts_the_workflows_and_their_use_of_the_action(project, program):
+    shutil.copytree(ROOT / ".github", ".github")
+    shutil.copy(ROOT / "action.yml", ".")
+    workflows = [snippet for snippet in SNIPPETS if "runs-on" in snippet]
+    for number, workflow in enumerate(workflows):
+        project.write(f".github/workflows/{number}.yml", re.sub(r"OWNER/k8slint@\S+", "./", workflow))
+    run(program("git"), "init")
+    assert workflows
+    assert run(program("actionlint")) == (0, "")
+
+
+def test_the_action_and_the_gitlab_job_match_their_published_schemas(project):
+    [job] = [snippet for snippet in SNIPPETS if "codequality" in snippet]
+    for schema, path in (("github-actions", ROOT / "action.yml"), ("gitlab-ci", project.write("job.yml", job))):
+        status, output = run(sys.executable, "-m", "check_jsonschema", "--builtin-schema", schema, path)
+        assert status == 0, output
+
+
+def test_the_action_annotates_and_writes_a_summary_and_runs_nothing_from_its_input(project, program):
+    project.write("my app/$(touch ran).yaml", MISTAKEN)
+    project.write("k8slint.py", "open('ran', 'w')")
+    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
+    args = '"my app/$(touch ran).yaml"\n--select wrong-type'
+    env = {**os.environ, "PYTHON": sys.executable, "GITHUB_STEP_SUMMARY": "summary.md", "ARGS": args}
+    status, log = run(program("bash"), "-eo", "pipefail", "-c", script, env=env)
+    assert (status, log.partition(",")[0]) == (1, "::error file=my app/$(touch ran).yaml")
+    assert "wrong-type" in (project.root / "summary.md").read_text()
+    assert not (project.root / "ran").exists()
+
+
+@pytest.mark.parametrize("args", re.findall(r"(?m)k8slint (--report .*)", PAGE))
+def test_the_commands_for_gitlab_and_jenkins_write_the_file_that_is_collected(project, args):
+    project.write("app.yaml", MISTAKEN)
+    file = args.partition("=")[2]
+    assert project.run(*shlex.split(args)).returncode == 1
+    assert "wrong-type" in (project.root / file).read_text()
+    assert PAGE.count(file) == 2
+
+
+def test_pre_commit_stops_a_commit_with_one_hook_and_mends_it_with_the_other(project, program, tmp_path):
+    """The hooks are ours as published, but run from this environment, which saves an install."""
+    hooks = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    local = [
+        {**hook, "language": "system", "entry": f"{shlex.quote(sys.executable)} -m {hook['entry']}"} for hook in hooks
+    ]
+    project.write(".pre-commit-config.yaml", yaml.dump({"repos": [{"repo": "local", "hooks": local}]}))
+    path = project.write("app.yaml", MISTAKEN)
+    project.write(".k8slint.yaml", "fail-on: error\n")
+    run(program("git"), "init")
+    run(program("git"), "add", ".")
+
+    def hook(name):
+        return run(sys.executable, "-m", "pre_commit", "run", name, env={**os.environ, "PRE_COMMIT_HOME": tmp_path})
+
+    assert (hook("k8slint")[0], path.read_text()) == (1, MISTAKEN)
+    assert "files were modified by this hook" in hook("k8slint-fix")[1]
+    run(program("git"), "add", ".")
+    assert hook("k8slint")[0] == 0
+
+
+def test_the_page_pins_this_version():
+    assert set(re.findall(r"\bv(\d+\.\d+\.\d+)", PAGE)) == {__version__}
