@@ -1,0 +1,47 @@
+"""Namespaces, PriorityClasses and RuntimeClasses."""
+
+from k8slint.kube.validation.blocks import Block
+from k8slint.kube.validation.formats import DNS_LABEL, patterned
+from k8slint.kube.validation.metadata import check_finalizers, check_labels
+
+_POD_SECURITY = "pod-security.kubernetes.io/"
+_MODES = ("enforce", "audit", "warn")
+_POLICY_VERSION = patterned(
+    "invalid-label", "Pod Security version", "Write `latest`, or one like `v1.34`.", r"latest|v1\.(?:0|[1-9][0-9]*)"
+)
+_HIGHEST_PRIORITY = 1_000_000_000
+_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+
+
+def check_namespace(root: Block) -> None:
+    check_finalizers(root["spec"], need_domain=True)
+    labels = root["metadata"]["labels"]
+    for mode in _MODES:
+        labels.one_of(f"{_POD_SECURITY}{mode}", ("privileged", "baseline", "restricted"), strict=True)
+        labels.matches(f"{_POD_SECURITY}{mode}-version", _POLICY_VERSION, strict=True)
+
+
+def check_priority_class(root: Block) -> None:
+    root.one_of("preemptionPolicy", ("PreemptLowerPriority", "Never"), strict=True)
+    name = root.review.obj.name
+    if not name.startswith("system-"):
+        root.between("value", -(2**31), _HIGHEST_PRIORITY)
+    elif _SYSTEM_PRIORITIES.get(name) != root.get("value", 0) or root.get("globalDefault"):
+        fault = "Names that start with `system-` belong to the built-in classes"
+        root["metadata"].refuse("invalid-name", "name", fault, "Choose another.")
+
+
+def check_runtime_class(root: Block) -> None:
+    from k8slint.kube.validation.placement import check_toleration
+    from k8slint.kube.validation.resources import check_overhead
+
+    root.require_match("handler", DNS_LABEL)
+    check_overhead(root["overhead"]["podFixed"])
+    check_labels(root["scheduling"], "nodeSelector")
+    first_with: dict[tuple[str, ...], Block] = {}
+    for toleration in root["scheduling"].each("tolerations"):
+        check_toleration(toleration)
+        meaning = tuple(toleration.get(key, "") for key in ("key", "operator", "value", "effect"))
+        if (first := first_with.setdefault(meaning, toleration)) is not toleration:
+            also = first.see((), "the first")
+            toleration.refuse("duplicate-entry", (), "Two tolerations are the same", "Remove one.", also)
