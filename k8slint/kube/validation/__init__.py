@@ -59,9 +59,11 @@ def validate(obj: KubeObject, version: int) -> list[Problem]:
         _load(_CHECKS[obj.key])(root)
     elif obj.pods:
         _load("pods.check_foreign_templates")(root)
-    if obj.unreadable:
-        return [p for p in problems.values() if all(obj.is_readable(also.path) for also in (p, *p.related))]
-    return list(problems.values())
+    return [problem for problem in problems.values() if _rests_on_readable_fields(problem, obj)]
+
+
+def _rests_on_readable_fields(problem: Problem, obj: KubeObject) -> bool:
+    return obj.is_readable(problem.path) and all(obj.is_readable(also.path) for also in problem.related)
 
 
 @cache

@@ -29,11 +29,8 @@ def check_autoscaler(root: Block) -> None:
     _check_replicas(spec)
     target = spec["scaleTargetRef"]
     _check_reference(target)
-    is_core = target.get("kind") in (None, "", "ReplicationController")
-    if spec.version >= gates.SCALE_TARGET_GROUP_CHECKED and not is_core and target.require("apiVersion"):
-        if not target.get("apiVersion").rpartition("/")[0]:
-            fault = f"{quoted(target.get('apiVersion'))} names no API group"
-            target.refuse(_RULE, "apiVersion", fault, "Write one like `apps/v1`.")
+    if spec.version >= gates.SCALE_TARGET_GROUP_CHECKED and target.get("kind") != "ReplicationController":
+        _check_has_group(target)
     spec.between("targetCPUUtilizationPercentage", 1)
     for metric in spec.each("metrics"):
         _check_metric(metric)
@@ -61,6 +58,12 @@ def _check_reference(reference: Block) -> None:
     if reference.version >= gates.SCALE_TARGET_GROUP_CHECKED and reference.get("apiVersion", "").count("/") > 1:
         fault = f"{quoted(reference.get('apiVersion'))} is not an API version"
         reference.refuse(_RULE, "apiVersion", fault, "Write one like `apps/v1`.")
+
+
+def _check_has_group(target: Block) -> None:
+    cure = "Write one like `apps/v1`."
+    if target.require("apiVersion", cure=cure) and not target.get("apiVersion").rpartition("/")[0]:
+        target.refuse(_RULE, "apiVersion", f"{quoted(target.get('apiVersion'))} names no API group", cure)
 
 
 def _check_metric(metric: Block) -> None:

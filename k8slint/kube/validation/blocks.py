@@ -76,9 +76,18 @@ class Block:
         return SeeAlso(self.path_of(key), label)
 
     def refuse(
-        self, rule: str, key: Key, fault: str, cure: str, *related: SeeAlso, fix: Fix | None = None, on_key: bool = False
+        self,
+        rule: str,
+        key: Key,
+        fault: str,
+        cure: str,
+        *related: SeeAlso,
+        fix: Fix | None = None,
+        on_key: bool = False,
     ) -> None:
-        self._record(Problem(rule, self.path_of(key), f"{fault}, so {self.review.outcome}. {cure}", related, fix, on_key))
+        self._record(
+            Problem(rule, self.path_of(key), f"{fault}, so {self.review.outcome}. {cure}", related, fix, on_key)
+        )
 
     def _record(self, problem: Problem) -> None:
         self.review.problems.setdefault((problem.path, problem.on_key), problem)
@@ -95,7 +104,9 @@ class Block:
         if self._absent:
             inner = ".".join(map(str, self.path_of(key)[len(self._absent) :]))
             message = f"`{self._absent[-1]}` is missing, so {self.review.outcome}. Add it"
-            self._record(Problem("missing-field", self._absent, f"{message}, with `{inner}`." if inner else f"{message}."))
+            self._record(
+                Problem("missing-field", self._absent, f"{message}, with `{inner}`." if inner else f"{message}.")
+            )
         else:
             self.refuse("missing-field", key, fault, cure or "Give it a value.")
 
@@ -214,7 +225,6 @@ def check_unique(blocks: Sequence[Block], key: str, what: str, *, also_by: Seque
             if first is not block:
                 fault = f"Two {what} have the {key} {quoted(value)}"
                 block.refuse("duplicate-entry", key, fault, "Change or remove one.", first.see(key, "the first"))
-
 
 
 def _name_of(path: FieldPath) -> str:

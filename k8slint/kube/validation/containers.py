@@ -95,7 +95,9 @@ def _check_probe(probe: Block, key: str) -> None:
         return
     probe.between("terminationGracePeriodSeconds", 1)
     if probe.get("successThreshold", 1) > 1:
-        fault = f"`successThreshold` is {probe.get('successThreshold')}, but only a readiness probe may have more than 1"
+        fault = (
+            f"`successThreshold` is {probe.get('successThreshold')}, but only a readiness probe may have more than 1"
+        )
         fix = set_value(probe.path_of("successThreshold"), 1)
         probe.refuse("invalid-probe", "successThreshold", fault, "Write 1.", fix=fix)
 

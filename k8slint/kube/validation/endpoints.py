@@ -67,5 +67,7 @@ def _check_addresses(endpoint: Block, family: str | None) -> None:
         endpoint.matches("addresses", _FULL_NAME)
     elif family in ("IPv4", "IPv6"):
         endpoint.matches("addresses", address_format(endpoint.version))
-        endpoint.matches("addresses", Format("invalid-address", f"{family} address", "See `addressType`.", is_of_family))
+        endpoint.matches(
+            "addresses", Format("invalid-address", f"{family} address", "See `addressType`.", is_of_family)
+        )
         endpoint.matches("addresses", ROUTABLE)

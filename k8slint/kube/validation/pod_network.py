@@ -57,7 +57,9 @@ def _check_host_ports(ports: Sequence[Block], on_host: bool) -> None:
         if not (number := port.get(key)):
             continue
         if on_host and port.path[-4] == "containers" and number != port.get("containerPort", number):
-            fault = f"With `hostNetwork`, `hostPort` ({number}) must equal `containerPort` ({port.get('containerPort')})"
+            fault = (
+                f"With `hostNetwork`, `hostPort` ({number}) must equal `containerPort` ({port.get('containerPort')})"
+            )
             port.refuse("invalid-port", key, fault, "Remove `hostPort`, or make them equal.")
         first, first_key = first_with.setdefault(
             (number, port.get("protocol") or "TCP", port.get("hostIP", "")), (port, key)

@@ -43,7 +43,9 @@ def _check_scopes(spec: Block, places: dict[str, FieldPath]) -> None:
     for scope, place in places.items():
         if f"Not{scope}" in places:
             fault = f"No pod is both `{scope}` and `Not{scope}`"
-            spec.refuse("invalid-quota", place, fault, "Keep one of them.", spec.see(places[f"Not{scope}"], "the other"))
+            spec.refuse(
+                "invalid-quota", place, fault, "Keep one of them.", spec.see(places[f"Not{scope}"], "the other")
+            )
         for name in spec["hard"].data if scope in _TRACKED else ():
             if name not in _TRACKED[scope] and (name in QUOTA_RESOURCES or name.startswith(QUOTA_PREFIXES)):
                 fault = f"The scope `{scope}` does not apply to {quoted(name)}"

@@ -117,7 +117,9 @@ def _check_whole_pages(amounts: Block, name: str, amount: int) -> None:
 
 def _check_huge_pages_have_company(block: Block, names: list[str]) -> None:
     if "cpu" not in names and "memory" not in names and any(name.startswith(HUGE_PAGES) for name in names):
-        block.refuse("invalid-resource", (), "Huge pages are asked for without cpu or memory", "Add either.", on_key=True)
+        block.refuse(
+            "invalid-resource", (), "Huge pages are asked for without cpu or memory", "Add either.", on_key=True
+        )
 
 
 def _check_unequal(resources: Block, name: str, request: int, limit: int) -> None:

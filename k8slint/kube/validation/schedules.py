@@ -1,6 +1,5 @@
 """A CronJob's schedule and time zone."""
 
-import os
 import re
 from functools import cache
 from typing import NamedTuple
@@ -53,10 +52,9 @@ def check_schedule(spec: Block) -> None:
 @cache
 def _zones() -> tuple[str, ...]:
     """From the tzdata package, so that the verdict does not depend on this host's own database."""
-    import tzdata
+    from pkgutil import get_data
 
-    with open(os.path.join(os.path.dirname(tzdata.__file__), "zones"), encoding="utf-8") as names:
-        return tuple(names.read().split())
+    return tuple((get_data("tzdata", "zones") or b"").decode().split())
 
 
 def _schedule_fault(schedule: str) -> tuple[str, str] | None:

@@ -45,7 +45,12 @@ def _is_root(path: str | None) -> bool:
 
 def _check_csi(source: Block) -> None:
     source.require("volumeHandle")
-    for key in ("controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"):
+    for key in (
+        "controllerPublishSecretRef",
+        "controllerExpandSecretRef",
+        "nodePublishSecretRef",
+        "nodeExpandSecretRef",
+    ):
         if secret := source.optional(key):
             secret.require_match("name", SUBDOMAIN)
             secret.require_match("namespace", DNS_LABEL)

@@ -89,7 +89,8 @@ def check_rule(rule: Block) -> None:
 
 def _check_resource_wildcards(rule: Block) -> None:
     """The server notices most overlaps only where the wildcard comes first."""
-    resources, earlier = rule.get("resources", ()), set()
+    resources = rule.get("resources", ())
+    earlier: set[str] = set()
     plain = [name for name in resources if name and "/" not in name]
     for index, name in enumerate(resources):
         resource, slash, subresource = name.partition("/")
