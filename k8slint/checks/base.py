@@ -1,12 +1,15 @@
 """How a check is declared: a generator of problems, under a decorator that names its rules and its subject."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Container, Workload
+
+if TYPE_CHECKING:
+    from k8slint.kube.scheduling.fit import EmptyNodes
 
 WORKLOADS = "workloads"
 """In place of a kind: every object that holds a pod template."""
@@ -25,6 +28,8 @@ class Context(NamedTuple):
     """The options of each rule that is on."""
     selected: Collection[str] = ()
     """The rules of `--select`, if it was given."""
+    nodes: "EmptyNodes | None" = None
+    """None if no node is known."""
 
     @property
     def version(self) -> int:

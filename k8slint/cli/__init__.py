@@ -12,7 +12,7 @@ from k8slint.cli.output import TROUBLE, complain
 from k8slint.errors import K8slintError, describe_bug
 from k8slint.version import __version__
 
-COMMANDS = ("check", "resources", "rightsize", "rules", "explain", "init")
+COMMANDS = ("check", "resources", "plan", "rightsize", "rules", "explain", "init")
 """Each is the function of that name in the module of that name, imported only when it is used."""
 
 _INTERRUPTED = 130

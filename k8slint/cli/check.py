@@ -7,7 +7,7 @@ import click
 from k8slint.catalogue import PROFILES
 from k8slint.cli.baseline import accept_findings, baseline_options
 from k8slint.cli.fixing import fix_options, refuse_conflicts, run_fixes
-from k8slint.cli.options import input_options, output_options
+from k8slint.cli.options import input_options, node_options, output_options
 from k8slint.cli.output import TROUBLE, conclude, tell
 from k8slint.cli.reading import read_inputs
 from k8slint.cli.reports import Report, refuse_shared_destination, report_option, write_reports
@@ -20,6 +20,7 @@ from k8slint.results import SEVERITIES, LintResult
 
 @click.command()
 @input_options
+@node_options
 @output_options(FORMATS)
 @report_option
 @click.option("--profile", type=click.Choice(PROFILES), help="`strict` adds production practice, `all` the rest.")

@@ -37,6 +37,17 @@ def input_options(command: Command) -> Command:
     return command
 
 
+def node_options(command: Command) -> Command:
+    """Adds `node_files` and `node_pools`, which `load_settings` takes."""
+    files = click.option(
+        "--nodes", "node_files", multiple=True, metavar="FILE", help="The output of `kubectl get nodes -o yaml`."
+    )
+    pools = click.option(
+        "--node", "node_pools", multiple=True, metavar="POOL", help="Such as count=3,cpu=4,memory=16Gi. Repeatable."
+    )
+    return files(pools(command))
+
+
 def output_options(formats: Iterable[str]) -> Callable[[Command], Command]:
     """Adds `output_format`, whose default is the first, and `output`."""
     choices = list(formats)

@@ -106,6 +106,12 @@ def _overrides(entry: Cursor, settings: Settings) -> tuple[Override, ...]:
     return tuple(Override(_patterns(item["paths"], settings), _rules(item["rules"], settings)) for item in items)
 
 
+def _nodes(entry: Cursor, settings: Settings) -> tuple[object, ...]:
+    from k8slint.config.nodes import nodes_from_config
+
+    return nodes_from_config(entry, lambda item: existing_paths(item, settings)[0])
+
+
 READERS: dict[str, Callable[[Cursor, Settings], Any]] = {
     "kube-version": _version,
     "namespace": lambda entry, _: entry.text(),
@@ -120,6 +126,7 @@ READERS: dict[str, Callable[[Cursor, Settings], Any]] = {
     "variables": lambda entry, _: {name: value.text() for name, value in entry.mapping().items()},
     "baseline": resolved_path,
     "own-rules": _own_rules,
+    "nodes": _nodes,
     "rules": _rules,
     "overrides": _overrides,
 }

@@ -36,6 +36,10 @@ def load_settings(config: str | None, **flags: Any) -> Settings:
         given["ignore"] = tuple(rule for name in names for rule in settings.catalogue.expand(name))
     if "schemas" in given:
         given["schemas"] = (*settings.schemas, *map(display_path, given["schemas"]))
+    if "node_files" in given or "node_pools" in given:
+        from k8slint.config.nodes import nodes_from_flags
+
+        given["nodes"] = nodes_from_flags(given.pop("node_files", ()), given.pop("node_pools", ()))
     return settings._replace(**given)
 
 

@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from k8slint.catalogue import PROFILES, Catalogue, Rule
 from k8slint.kube.versions import NEWEST
+
+if TYPE_CHECKING:
+    from k8slint.kube.scheduling.pools import Pool
 
 FAIL_LEVELS = ("error", "warning", "note", "never")
 
@@ -73,6 +76,8 @@ class Settings(NamedTuple):
     variables: Mapping[str, str] = {}
     unsaved: Mapping[str, bytes] = {}
     """What to read in place of these files, whose links are resolved. `--diff` checks its own result with it."""
+    nodes: "tuple[str | Pool, ...]" = ()
+    """Pools, and files of Node objects."""
 
     allow_unchecked: PathPatterns = PathPatterns()
     values: tuple[str, ...] = ()

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from k8slint.checks.base import Context, Unchecked
 from k8slint.config.settings import Settings
 from k8slint.engine.findings import Identity, Placed, fault_problem, fingerprint_of, identity, make_finding
-from k8slint.engine.inventory import Group, Inventory
+from k8slint.engine.inventory import Inventory
 from k8slint.engine.loading import Entry
 from k8slint.engine.selection import RuleSet, Selection
 from k8slint.engine.suppression import Suppressions
@@ -16,6 +16,9 @@ from k8slint.errors import describe_bug
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
 from k8slint.results import SEVERITIES, Finding, LintResult, NotChecked
+
+if TYPE_CHECKING:
+    from k8slint.kube.scheduling.fit import EmptyNodes
 
 
 class Lint(NamedTuple):
@@ -83,12 +86,14 @@ def _reading_order(finding: Finding) -> tuple[object, ...]:
 
 
 def _placed_problems(inventory: Inventory, settings: Settings, selection: Selection) -> Iterator[Placed]:
+    nodes = _empty_nodes(inventory, settings)
     for group in inventory.groups:
         for entry in group.entries:
             rules = selection.for_paths(entry.origin.name)
             problems = entry.problems
             if entry.obj:
-                problems = [*problems, *_run_checks(entry.obj, entry, group, rules, inventory)]
+                context = Context(group.scope, rules.options, rules.selected, nodes)
+                problems = [*problems, *_run_checks(entry.obj, entry, context, rules, inventory)]
                 problems = list(_past_placeholders(problems, entry.obj, settings))
             for problem in problems:
                 if problem.rule in rules.severities:
@@ -97,8 +102,16 @@ def _placed_problems(inventory: Inventory, settings: Settings, selection: Select
                 yield Placed(fault_problem(fault, entry), entry, entry.origin.locate_fault(fault))
 
 
-def _run_checks(obj: KubeObject, entry: Entry, group: Group, rules: RuleSet, inventory: Inventory) -> list[Problem]:
-    context = Context(group.scope, rules.options, rules.selected)
+def _empty_nodes(inventory: Inventory, settings: Settings) -> "EmptyNodes | None":
+    if not (settings.nodes or any(group.scope.of_kind("Node") for group in inventory.groups)):
+        return None
+    from k8slint.engine.nodes import known_nodes
+    from k8slint.kube.scheduling.fit import EmptyNodes
+
+    return EmptyNodes(known_nodes(inventory, settings))
+
+
+def _run_checks(obj: KubeObject, entry: Entry, context: Context, rules: RuleSet, inventory: Inventory) -> list[Problem]:
     problems = []
     for check in rules.checks_for(obj):
         try:

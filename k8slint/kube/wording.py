@@ -23,6 +23,10 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def named(resource: str) -> str:
+    return "CPU" if resource == "cpu" else resource
+
+
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is probably a misspelling of."""
     from difflib import get_close_matches

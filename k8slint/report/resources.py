@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from click import style
 
 from k8slint.kube.quantity import UNIT, format_roughly
-from k8slint.kube.wording import counted, listed
+from k8slint.kube.wording import counted, listed, named
 from k8slint.report.escaping import log_line, markdown
 from k8slint.report.summary import unchecked_summary
 from k8slint.report.tables import Cell, csv_table, markdown_table, paragraph, text_table
@@ -78,7 +78,7 @@ def _sentences(workload: WorkloadResources) -> Iterator[str]:
         yield f"Refused as it stands: {workload.refusal}"
     yield f"{workload.qos_class}: {_eviction(workload)}."
     limits = {name: amount for name, amount in workload.limits.items() if name not in workload.unlimited}
-    unlimited = listed((_named(name) for name in workload.unlimited), "or")
+    unlimited = listed((named(name) for name in workload.unlimited), "or")
     parts = [f"requests {_amounts(workload.requests) or 'nothing'}"]
     parts += [f"is limited to {_amounts(limits)}"] if limits else []
     parts += [f"has no {unlimited} limit"] if unlimited else []
@@ -99,12 +99,8 @@ def _eviction(workload: WorkloadResources) -> str:
     return f"evicted before Guaranteed pods once it uses more than {memory} of memory"
 
 
-def _named(resource: str) -> str:
-    return "CPU" if resource == "cpu" else resource
-
-
 def _amounts(amounts: dict[str, str]) -> str:
-    return listed(f"{amount} {_named(name)}" for name, amount in amounts.items())
+    return listed(f"{amount} {named(name)}" for name, amount in amounts.items())
 
 
 def _row(container: ContainerResources) -> list[Cell]:

@@ -1,0 +1,78 @@
+"""Says how the input was counted, wherever a reader could expect otherwise."""
+
+from collections.abc import Iterator, Sequence
+
+from k8slint.capacity.census import Member
+from k8slint.config.settings import Settings
+from k8slint.engine.inventory import Inventory
+from k8slint.engine.linting import run_lint
+from k8slint.kube.paths import FieldPath, format_path
+from k8slint.kube.scheduling.node_index import NodeIndex
+from k8slint.kube.scheduling.nodes import nodes_of
+from k8slint.kube.wording import counted, listed
+
+_COUNTED_FIELDS = frozenset({"resources", "replicas", "parallelism", "overhead", "allocatable", "hard", "maxReplicas"})
+
+
+def note_unread_amounts(inventory: Inventory, members: Sequence[Member]) -> None:
+    """A plan that takes `memory: 1GB` or `${REPLICAS}` for nothing is not to be trusted, so the run is in trouble."""
+    for member in members:
+        obj = member.obj
+        if obj.pods or obj.key in ("Node", "ResourceQuota", "HorizontalPodAutoscaler"):
+            for path in filter(_is_counted, obj.unreadable):
+                place = member.entry.locate(path)
+                where = f"{place.file}:{place.line}" if place.line else place.file
+                inventory.troubles.append(
+                    f"cannot read {where}: {format_path(path)} of {obj} is not valid, so the plan goes without it. "
+                    "`k8slint check` says more."
+                )
+
+
+def _is_counted(path: FieldPath) -> bool:
+    return not _COUNTED_FIELDS.isdisjoint(path)
+
+
+def refusal_notes(inventory: Inventory, settings: Settings, members: Sequence[Member]) -> Iterator[str]:
+    """A quota's refusals have a place of their own in the plan."""
+    rules = settings.catalogue.rules.values()
+    refusing = tuple(rule.id for rule in rules if rule.stage in ("apply", "admission") and "quota" not in rule.id)
+    lint = run_lint(inventory, settings._replace(select=refusing, nodes=(), baseline=None))
+    counted_objects = {member.obj for member in members if member.demands}
+    refused = {
+        entry.obj: f"{entry.obj} ({problem.rule})"
+        for problem, entry, _ in lint.with_repeats
+        if entry.obj in counted_objects and settings.catalogue.rules[problem.rule].severity == "error"
+    }
+    if refused:
+        yield (
+            f"The cluster refuses {counted(len(refused), 'workload')} as written: {listed(refused.values(), most=5)}. "
+            "Such pods are counted, since they will need room once mended. `k8slint check` says what to change."
+        )
+
+
+def counting_notes(
+    inventory: Inventory, settings: Settings, index: NodeIndex, groups: Sequence[Sequence[Member]]
+) -> Iterator[str]:
+    yield from _copy_notes([group for group in groups if len(group) > 1 and group[0].demands])
+    renders = [group.name for group in inventory.groups[1:] if any(group.scope.all_workloads())]
+    if len(renders) > 1:
+        yield f"{len(renders)} renders are planned as one cluster. If they go to several, give the paths of one."
+    pods = {pod: count for group in groups for pod, count in group[0].demands.get("at-rest", {}).items()}
+    if jobs := sum(pod.workload.obj.key in ("Job", "CronJob") for pod in pods):
+        yield f"{counted(jobs, 'Job or CronJob is', 'Jobs and CronJobs are')} counted as running, one run of each."
+    if not index.nodes and any(pod.is_daemon for pod in pods):
+        yield "With no nodes known, a DaemonSet counts as one pod."
+    if idle := [pod for pod, count in pods.items() if pod.is_daemon and not count]:
+        yield f"No node matches the selector and tolerations of {listed(idle, 'or', most=5)}, so no pod is made."
+    if settings.nodes and {node.name for node in nodes_of(inventory.entry_of)} - {node.name for node in index.nodes}:
+        yield "The Node objects in the input are not used, since flags or the config give the nodes."
+
+
+def _copy_notes(groups: Sequence[Sequence[Member]]) -> Iterator[str]:
+    if groups:
+        described = (f"{group[0].obj} from {group[0].entry.origin.name} (of {len(group)})" for group in groups)
+        yield (
+            f"{counted(len(groups), 'workload stands', 'workloads stand')} in the input more than once, with the same "
+            f"namespace and name. Only the largest copy counts: {listed(described, most=5)}. "
+            "To plan one environment, give only its paths."
+        )

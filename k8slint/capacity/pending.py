@@ -1,0 +1,56 @@
+"""The record of each workload that stays Pending: why, by how much, and whether another order could help."""
+
+from collections.abc import Iterator, Mapping
+
+from k8slint.capacity.census import Demand
+from k8slint.capacity.placing import with_daemons
+from k8slint.capacity.proofs import Prover
+from k8slint.capacity.records import Pending
+from k8slint.engine.loading import Entry
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.quantity import format_amounts
+from k8slint.kube.scaling import rollout_bounds
+from k8slint.kube.scheduling.cluster import Cluster
+from k8slint.kube.scheduling.node_sets import passing
+from k8slint.kube.scheduling.pod_index import PodIndex
+from k8slint.kube.scheduling.pods import Pod
+from k8slint.kube.scheduling.reasons import Explainer
+
+_UNPROVEN = "The orders that were tried found no place for it, though one may exist."
+
+
+def describe_pending(
+    pending: Demand, demand: Demand, cluster: Cluster, pods: PodIndex, entry_of: Mapping[KubeObject, Entry]
+) -> Iterator[Pending]:
+    if not pending:
+        return
+    bare = with_daemons(demand, cluster.index, pods, absent=~cluster.present)
+    prover, when_bare, when_full = Prover(bare, pods, demand), Explainer(bare), Explainer(cluster)
+    beside = " beside the DaemonSets" if any(bare.residents) else ""
+    replicas = {pod.workload: count for pod, count in demand.items() if not pod.is_surge}
+    for pod, count in pending.items():
+        if pod.is_daemon:
+            without = cluster.index.eligible(pod) & cluster.present & ~cluster.hosts[pod]
+            refusal = when_full.explain(pod, without)
+            certain = bool(without & ~bare.hosts[pod] & ~passing(bare.room_hurdles(pod)))
+            reason = f"{refusal.text}. {'No placement exists.' if certain else _UNPROVEN}"
+        elif not prover.usable(pod):
+            refusal, certain = when_bare.explain(pod, cluster.present, prover.lasting_hurdles(pod)), True
+            reason = f"{refusal.text}. No placement exists: it fits no node, even alone{beside}."
+        else:
+            refusal, proof = when_full.explain(pod, cluster.present), prover.proof(pod)
+            certain = proof is not None
+            reason = f"{refusal.text}. {f'No placement exists: {proof}.' if certain else _UNPROVEN}"
+        if pod.is_surge:
+            reason += _rollout_fate(pod, replicas[pod.workload], has_room=count < demand[pod])
+        obj = pod.workload.obj
+        place = entry_of[obj].locate(())
+        shortfall = format_amounts(refusal.shortfall)
+        reason = reason[0].upper() + reason[1:]
+        yield Pending(obj.kind, obj.name, obj.namespace, count, reason, certain, shortfall, place.file, place.line)
+
+
+def _rollout_fate(pod: Pod, replicas: int, *, has_room: bool) -> str:
+    if has_room or rollout_bounds(pod.workload.obj, replicas)[1]:
+        return " These are the rollout's extra pods: it goes on, more slowly."
+    return " These are the rollout's extra pods, and `maxUnavailable` comes to 0, so it stalls until there is room."

@@ -1,0 +1,163 @@
+"""A plan for the terminal and as Markdown: the same blocks, laid out in two ways."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from click import style
+
+from k8slint.capacity.records import NodePlan, PlanResult, QuotaLine, Scenario
+from k8slint.kube.wording import counted
+from k8slint.report.escaping import log_line, markdown
+from k8slint.report.plan import phrases
+from k8slint.report.summary import unchecked_summary
+from k8slint.report.tables import Cell, markdown_table, paragraph, text_table
+from k8slint.report.text import location
+
+_MOST_NODES = 20
+_MOST_NODES_IN_DETAIL = 3
+_MOST_TROUBLES = 10
+_BLOCKS, _ASCII_BLOCKS = "█░", "#."
+
+
+class _Heading(NamedTuple):
+    text: str
+
+
+class _Item(NamedTuple):
+    subject: str
+    text: str
+
+
+class _Table(NamedTuple):
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    right: Collection[str] = ()
+
+
+_Block = _Heading | _Item | _Table | str
+
+
+def render_text(result: PlanResult, *, verbose: bool = False, has_blocks: bool = True) -> str:
+    """Without `has_blocks` the bars are ASCII, for a terminal whose encoding has nothing better."""
+    colour = "green" if result.scenarios[0].fits else "red"
+    lines = [style(line, bold=True, fg=colour) for line in paragraph(phrases.headline(result))]
+    for block in _Outline(result, verbose, _BLOCKS if has_blocks else _ASCII_BLOCKS).blocks():
+        match block:
+            case _Heading(text):
+                lines += ["", *(style(line, bold=True) for line in paragraph(text))]
+            case _Item(subject, text):
+                lines += [*paragraph(subject, indent=2), *paragraph(text, indent=4)]
+            case _Table(headers, rows, right):
+                lines += text_table(headers, rows, right=right, indent=2)
+            case str():
+                lines += paragraph(block, indent=2)
+    unchecked = unchecked_summary(result.not_checked, verbose=verbose)
+    return "".join(f"{log_line(line)}\n" for line in [*lines, *([""] if unchecked else []), *unchecked])
+
+
+def render_markdown(result: PlanResult, *, verbose: bool = False) -> str:
+    parts = [f"## {markdown(phrases.headline(result))}"]
+    for block in _Outline(result, verbose, _BLOCKS).blocks():
+        match block:
+            case _Heading(text):
+                parts.append(f"### {markdown(text)}")
+            case _Item(subject, text):
+                parts.append(f"- **{markdown(subject)}**: {markdown(text)}")
+            case _Table(headers, rows, right):
+                parts.append("\n".join(markdown_table(headers, rows, right=right)))
+            case str():
+                parts.append(markdown(block))
+    unchecked = (markdown(line.strip()) for line in unchecked_summary(result.not_checked, verbose=verbose))
+    return "\n\n".join([*parts, *unchecked]) + "\n"
+
+
+class _Outline(NamedTuple):
+    result: PlanResult
+    verbose: bool
+    glyphs: str
+
+    def blocks(self) -> Iterator[_Block]:
+        result = self.result
+        at_rest, *what_ifs = scenarios = phrases.scenarios(result)
+        yield from self._troubles(at_rest)
+        if result.nodes or what_ifs:
+            yield _Heading("What if")
+            rows = [
+                (phrases.title(each), f"{each.pods:,}", phrases.outcome(each, result), phrases.nodes_needed(each))
+                for each in scenarios
+            ]
+            yield _without_empty_columns(_Table(("Scenario", "Pods", "Result", "Nodes needed"), rows, ("Pods",)))
+        for scenario in what_ifs:
+            if troubles := list(self._troubles(scenario)):
+                yield from (_Heading(phrases.title(scenario)), *troubles)
+        if result.nodes:
+            yield from self._nodes()
+        if result.namespaces:
+            yield from self._namespaces()
+        if notes := [*([] if result.nodes else [phrases.NO_NODES]), *result.notes]:
+            yield _Heading("Notes")
+            yield from notes
+
+    def _troubles(self, scenario: Scenario) -> Iterator[_Block]:
+        troubles = phrases.troubles(scenario, self.result)
+        yield from (_Item(*trouble) for trouble in islice(troubles, None if self.verbose else _MOST_TROUBLES))
+        if rest := sum(1 for _ in troubles):
+            yield f"And {rest:,} more (--verbose lists them)."
+
+    def _nodes(self) -> Iterator[_Block]:
+        nodes = self.result.nodes
+        fullest = sorted(nodes, key=lambda node: -max(load.share for load in phrases.loads(node)))
+        shown = nodes if self.verbose or len(nodes) <= _MOST_NODES else fullest[:_MOST_NODES]
+        yield _Heading("Nodes" if shown is nodes else f"The {len(shown)} fullest of {len(nodes):,} nodes")
+        rows = [
+            ("" if index else node.name, load.name, self._bar(load.share, 20), load.amounts, load.limits)
+            for node in shown
+            for index, load in enumerate(phrases.loads(node))
+        ]
+        yield _Table(("Node", "Resource", "Requested", "Of allocatable", "Limits"), rows)
+        busy = [node for node in (nodes if self.verbose else fullest) if node.pods]
+        detailed = busy if self.verbose else busy[:_MOST_NODES_IN_DETAIL]
+        for node in detailed:
+            yield _Heading(f"Under pressure: {node.name}")
+            yield _Table(("Evicted", "Pod", "QoS", "Memory", "CPU when all are busy"), list(_pressure_rows(node)))
+        if detailed:
+            rest = len(busy) - len(detailed)
+            yield phrases.PRESSURE + (f" --verbose shows {counted(rest, 'more node')}." if rest else "")
+
+    def _namespaces(self) -> Iterator[_Block]:
+        yield _Heading("Namespaces, as applied / at the peak")
+        headers = ("Namespace", *phrases.NAMESPACE_HEADERS)
+        rows = [
+            (phrases.namespace_name(each), *map(" / ".join, phrases.namespace_figures(each)))
+            for each in self.result.namespaces
+        ]
+        yield from (_Table(headers, rows), phrases.PEAK)
+        for namespace in self.result.namespaces:
+            for quota in namespace.quotas:
+                where = f" in {namespace.name}" if namespace.name else ""
+                yield _Heading(f"ResourceQuota/{quota.name}{where} ({location(quota.file, quota.line)})")
+                lines = [self._quota_row(line) for line in quota.resources]
+                yield _Table(("Resource", "Hard", "As applied", "Headroom", "At the peak", "Headroom"), lines)
+
+    def _quota_row(self, line: QuotaLine) -> Sequence[Cell]:
+        cells = [line.resource, phrases.rough(line.resource, line.hard)]
+        for used, left in ((line.used, line.headroom), (line.peak, line.peak_headroom)):
+            cells += [self._bar(phrases.quota_share(line, used), 10), phrases.headroom(line.resource, left)]
+        return cells
+
+    def _bar(self, share: float, width: int) -> str:
+        filled = min(width, round(share * width))
+        return f"{self.glyphs[0] * filled}{self.glyphs[1] * (width - filled)} {share:4.0%}"
+
+
+def _without_empty_columns(table: _Table) -> _Table:
+    kept = [index for index in range(len(table.headers)) if any(row[index] for row in table.rows)]
+    headers, *rows = ([row[index] for index in kept] for row in (table.headers, *table.rows))
+    return _Table([str(header) for header in headers], rows, table.right)
+
+
+def _pressure_rows(node: NodePlan) -> Iterator[Sequence[Cell]]:
+    for pod, turn, reason in phrases.in_eviction_order(node):
+        name = f"{pod.namespace}/{pod.name}" if pod.namespace else pod.name
+        yield turn, name + (f" x{pod.count:,}" if pod.count > 1 else ""), pod.qos_class, reason, phrases.cpu_shares(pod)
