@@ -70,7 +70,7 @@ def rightsize(
     mistakes = {
         "Give the observed use with either --usage FILE or --prometheus URL.": bool(usage_files) == bool(prometheus),
         "--history goes with --prometheus. A usage file is taken whole.": history and not prometheus,
-        "Give --diff or --fix, not both.": diff and fix,
+        "Standard input cannot be fixed. Name the files, or the chart or overlay.": (diff or fix) and "-" in paths,
         "--diff prints a diff, so it takes no --format.": diff and output_format != "table",
         "Standard input can hold the manifests or the usage, not both.": "-" in paths and "-" in usage_files,
         "--cpu-percentile and --memory-headroom take a number.": isnan(cpu_percentile + memory_headroom),

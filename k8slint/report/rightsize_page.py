@@ -63,6 +63,7 @@ def _plots(each: Recommendation) -> Iterator[Plot]:
         levels = [
             Level(f"{when} {side}", f"{when} {side} {quantity}", _y(parse_quantity(quantity), top))
             for (when, side), quantity in settings.items()
+            if when == "current" or quantity != settings.get(("current", side))
         ]
         ends = map(_moment, (min(peaks), max(peaks))) if has_times else ("first sample", "last sample")
         yield Plot(name, format_roughly(resource, top), _outline(peaks, top), levels, *ends)

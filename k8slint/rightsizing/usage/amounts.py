@@ -106,7 +106,7 @@ class AmountReader:
     def _scale_of(self, unit: str, cell: str) -> float:
         if self._measure is MEMORY and unit == "m":
             raise CellError(f"{quoted(cell)} is thousandths of a byte to Kubernetes. Write `Mi` or `M`, if meant.")
-        if unit.lower() not in self._measure.units:
+        if unit.lower() not in self._measure.units or (self._measure is CPU and unit == "M"):
             raise self._unreadable(cell)
         return self._measure.units[unit.lower()]
 

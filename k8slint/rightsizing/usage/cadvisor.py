@@ -39,7 +39,7 @@ def parse_history(text: str) -> int:
 def fetch_usage(server: Prometheus, workloads: Iterable[KubeObject], history: int, now: float) -> Usage:
     """One sample every five minutes, on the clock, so that two runs agree where they overlap."""
     usage: Usage = defaultdict(Series)
-    selections = list(_selections(workloads))
+    selections = dict(_selections(workloads))
     last = ceil(now / STEP) * STEP
     for start in range(last - (history // STEP - 1) * STEP, last + 1, _WINDOW):
         end = min(start + _WINDOW - STEP, last)
@@ -50,24 +50,24 @@ def fetch_usage(server: Prometheus, workloads: Iterable[KubeObject], history: in
                 usage[key].add(time, *(points[key].get(time, MISSING) for points in (cpu, memory, throttled)))
     if not usage:
         raise K8slintError(
-            f"Prometheus at {server.name} has no {_MEMORY} for {listed(selections, 'or')} in that time. "
-            "Check that it scrapes the kubelets' cAdvisor, and the namespace."
+            f"Prometheus at {server.name} has no {_MEMORY} for {' or '.join(selections.values())} in that time. "
+            "Check the names, and that it scrapes the kubelets' cAdvisor."
         )
     return dict(usage)
 
 
-def _selections(workloads: Iterable[KubeObject]) -> Iterator[str]:
-    """Whole namespaces, to show what runs there without a manifest. Where none is named, pods by name."""
+def _selections(workloads: Iterable[KubeObject]) -> Iterator[tuple[str, str]]:
+    """Label matchers, each with its meaning. Whole namespaces are taken, to show what runs there with no manifest."""
     namespaces, prefixes = set(), set()
     for obj in workloads:
         if obj.namespace:
             namespaces.add(obj.namespace)
-        elif obj.name:
+        else:
             prefixes.add(obj.name[:SURE_PREFIX])
     if namespaces:
-        yield f"namespace=~{_any_of(namespaces)}"
+        yield f"namespace=~{_any_of(namespaces)}", f"the namespace {listed(sorted(namespaces), 'or')}"
     if prefixes:
-        yield f"pod=~{_any_of(prefixes, then='.*')}"
+        yield f"pod=~{_any_of(prefixes, then='.*')}", f"the pods of {listed(sorted(prefixes), 'or')}"
 
 
 def _any_of(names: Iterable[str], then: str = "") -> str:
@@ -76,7 +76,7 @@ def _any_of(names: Iterable[str], then: str = "") -> str:
     return json.dumps("|".join(literals), ensure_ascii=False)
 
 
-def _queries(selections: list[str]) -> Iterator[str]:
+def _queries(selections: Iterable[str]) -> Iterator[str]:
     """CPU, memory and throttling. `max` counts a container once, however many jobs scrape its kubelet."""
     selectors = [f'{{{selection},container!="",container!="POD"}}' for selection in selections]
     for expressions in (

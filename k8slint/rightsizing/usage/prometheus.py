@@ -64,7 +64,7 @@ class Prometheus:
         """Where the server runs out of time or samples, asks for each half of the range."""
         fields = {"query": query, "start": start, "end": end, "step": step, "timeout": f"{QUERY_SECONDS}s"}
         try:
-            yield from self._streams(*self._exchange(urlencode(fields)))
+            yield from self._streams(*self._exchange(urlencode(fields, errors="replace")))
         except _TooMuchError:
             steps = (end - start) // step
             if steps < _FEWEST_POINTS:

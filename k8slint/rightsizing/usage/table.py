@@ -1,7 +1,9 @@
 """Usage from a CSV file, whatever its separator, column order and preamble."""
 
 import csv
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from math import isnan
 from operator import itemgetter
@@ -84,17 +86,19 @@ class TableReader:
                     cells = self._fitted(cells)
                 if format_at is not None and cells[format_at] != FORMAT:
                     _check_format(cells[format_at])
+                if (series := self._series(names_of(cells))) is None:
+                    self.gaps.append(row)
+                    continue
                 cpu, memory = self._cpu.read(cells[cpu_at]), self._memory.read(cells[memory_at])
                 throttled = MISSING if throttled_at is None else self._throttled.read(cells[throttled_at])
                 time = self._time.read(" ".join([cells[position] for position in self._when]))
-                series = self._series(names_of(cells))
             except CellError as error:
                 if self._is_header(cells):
                     continue
                 raise RowError(row, error) from None
-            if series is None or isnan(cpu + memory):
+            if isnan(cpu + memory):
                 self.gaps.append(row)
-            if series is not None and not (isnan(cpu) and isnan(memory)):
+            if not (isnan(cpu) and isnan(memory)):
                 series.add(time, cpu, memory, throttled)
         if format_at is None:
             self._check_units()
@@ -145,7 +149,7 @@ class TableReader:
 
     def _series(self, cells: tuple[str, ...]) -> Series | None:
         if cells not in self._series_by_cells:
-            *namespace, pod, container = (cell.strip().lower() for cell in cells)
+            *namespace, pod, container = (unicodedata.normalize("NFKC", cell).strip().lower() for cell in cells)
             key = ContainerId("".join(namespace), pod, container)
             is_container = pod and container not in _PAUSE_AND_POD_TOTAL
             self._series_by_cells[cells] = self._usage.setdefault(key, Series()) if is_container else None
@@ -168,8 +172,11 @@ class TableReader:
 
     def _row_of(self, reader: AmountReader, field: str) -> int:
         position = self._layout.columns[field].position
-        rows = ((row, cells) for row, cells in self._rows() if not self._is_header(cells))
-        return next(row for row, cells in rows if reader.read(cells[position]) == reader.largest_bare)
+        for row, cells in self._rows():
+            with suppress(CellError):  # A repeated header, or a total.
+                if reader.read(cells[position]) == reader.largest_bare:
+                    return row
+        return self._layout.header_row
 
 
 def _check_format(cell: str) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from itertools import islice
 from typing import TextIO
 
+from click import unstyle
+
 from k8slint.kube.wording import quoted
 from k8slint.rightsizing.usage.amounts import CPU, MEMORY, AmountReader, CellError
 from k8slint.rightsizing.usage.series import MISSING, ContainerId, Series, Usage
@@ -51,4 +53,4 @@ def read_top_output(open_text: Callable[[], TextIO]) -> Usage:
 
 
 def _tidy(line: str) -> str:
-    return " ".join(line.split())
+    return " ".join(unstyle(line).split())
