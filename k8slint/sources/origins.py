@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from k8slint.kube.paths import FieldPath
+from k8slint.kube.problems import Edit
 from k8slint.parsing.documents import Document
 from k8slint.parsing.faults import Fault
 from k8slint.parsing.nodes import Node
@@ -30,6 +31,15 @@ class Site(NamedTuple):
     path: FieldPath
     within: FieldPath | None = None
     """For an inline patch: the path of the block scalar that holds the YAML in which `path` starts."""
+    owns_key: bool = True
+    """False where only the value is set here, so that to rename or remove the key would do something else."""
+    keeps_quotes: bool = True
+    """False where a template prints the value bare, however it is written."""
+
+    def allows(self, edit: Edit) -> bool:
+        if edit.action in ("rename", "remove"):
+            return self.owns_key and self.path[-1:] == edit.path[-1:]
+        return bool(self.path) and (edit.action != "quote" or self.keeps_quotes)
 
 
 class Origin(Protocol):

@@ -10,8 +10,9 @@ from tempfile import TemporaryDirectory
 from k8slint.config.settings import display_path
 from k8slint.parsing.documents import Document
 from k8slint.parsing.source import Source
-from k8slint.sources.helm.origin import RenderOrigin
 from k8slint.sources.kustomize.kustomizations import Kustomization
+from k8slint.sources.kustomize.origin import OverlayOrigin
+from k8slint.sources.kustomize.replay import Replay
 from k8slint.sources.layout import joined
 from k8slint.sources.origins import Origin
 from k8slint.sources.programs import Programs, find_program
@@ -52,9 +53,10 @@ class KustomizeRender:
             except RenderError as error:
                 raise RenderError(self._explained(error.message, target), error.status) from None
         text, files = _without_origins(text, wrapper)
+        replay = Replay(self._root)
 
         def origin_of(source: Source, document: Document) -> Origin:
-            return RenderOrigin(f"{self.folder}/", files.get(document.start, self._root.file))
+            return OverlayOrigin(self._root, replay, files.get(document.start), document)
 
         return Rendered(text, origin_of, set(files.values()))
 
@@ -85,7 +87,8 @@ def _without_origins(text: str, wrapper: str) -> tuple[str, dict[int, str]]:
     parts, files, offset = [], {}, 0
     for part in re.split(f"(?m)^{_SEPARATOR}", text):
         if annotation := _ORIGIN.search(part):
-            part = part[: annotation.start()] + part[annotation.end() :]
+            before, after = part[: annotation.start()], part[annotation.end() :]
+            part = (before if after.startswith("    ") else before.removesuffix("  annotations:\n")) + after
             for path in _paths_in(annotation[1]):
                 files[offset] = joined(wrapper, path)
         parts.append(part)

@@ -1,0 +1,123 @@
+"""From a field of a built object to the base or the patch that set it."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from k8slint.kube.paths import FieldPath, dig
+from k8slint.parsing.documents import Document
+from k8slint.parsing.faults import Fault
+from k8slint.parsing.source import Source
+from k8slint.results import Related
+from k8slint.sources.kustomize.generators import generated
+from k8slint.sources.kustomize.kustomizations import Kustomization
+from k8slint.sources.kustomize.patching import item_identity
+from k8slint.sources.kustomize.replay import Replay
+from k8slint.sources.origins import Place, Site
+from k8slint.sources.traced import Traced, Written, is_same
+
+
+class _Reached(NamedTuple):
+    node: Traced
+    built: Any
+    """What Kustomize gave in the node's place."""
+    rest: FieldPath
+
+
+class OverlayOrigin:
+    """All the work waits until a place is asked for."""
+
+    def __init__(self, root: Kustomization, replay: Replay, file: str | None, document: Document) -> None:
+        self.name = f"{root.folder}/"
+        self._root = root
+        self._replay = replay
+        self._file = file
+        self._built = document.value
+        self._sources: dict[str, Source] = {}
+
+    def locate(self, path: FieldPath, *, on_key: bool = False) -> Place:
+        if self._tree is None:
+            return Place(self._file or self._root.file)
+        node, _, rest = _follow(self._tree, self._built, path)
+        if rest and (remover := node.removed.get(str(rest[0]))):
+            return self._place(remover)
+        at = (node.key_at if on_key and not rest else None) or node.at
+        if at is None:
+            return Place(self._file or self._root.file)
+        place = self._place(at, on_key=on_key or bool(rest))
+        if node.over and node.over.at and not (rest or node.entries or node.items):
+            earlier = self._place(node.over.at)
+            return place._replace(related=(Related(earlier.file, earlier.line, "the value that this replaces"),))
+        return place
+
+    def locate_fault(self, fault: Fault) -> Place:
+        return self.locate(fault.path, on_key=True)
+
+    def site(self, path: FieldPath) -> Site | None:
+        if self._tree is None:
+            return None
+        node, built, rest = _follow(self._tree, self._built, path)
+        if rest:
+            is_absent = dig(built, rest[0]) is None and rest[0] not in node.removed and isinstance(rest[0], str)
+            is_certain = is_absent and (node.value is None is built or isinstance(node.value, dict))
+        else:
+            is_certain = is_same(node.plain(), built) and not _is_layered(node)
+        if not (is_certain and node.at):
+            return None
+        self._sources[node.at.source.name] = node.at.source
+        return node.at.site(rest, owns_key=not (node.over or node.key_at))
+
+    def sources(self) -> list[Source]:
+        return list(self._sources.values())
+
+    def _place(self, at: Written, *, on_key: bool = False) -> Place:
+        self._sources[at.source.name] = at.source
+        return at.place(on_key=on_key)
+
+    @cached_property
+    def _tree(self) -> Traced | None:
+        """A patch that replaces all annotations takes away the one that names the file. Then any file may be it."""
+        layers = self._root.reach()
+        if owner := next((layer for layer in layers if layer.file == self._file), None):
+            return generated(owner, self._built)
+        files = [self._file] if self._file else [file for layer in layers for file in layer.resources]
+        kind, name = dig(self._built, "kind"), str(dig(self._built, "metadata", "name"))
+        namespace = dig(self._built, "metadata", "namespace") or "default"
+        found = [obj for file in dict.fromkeys(files) for obj in self._replay.objects_of(file) if obj.kind == kind]
+        named = (
+            [obj for obj in found if obj.names[-1] == name] or [obj for obj in found if obj.names[0] in name] or found
+        )
+        placed = [obj for obj in named if obj.namespaces[-1] == namespace] or named
+        return placed[0].tree if len(placed) == 1 else None
+
+
+def _follow(node: Traced, built: Any, path: FieldPath) -> _Reached:
+    for depth, step in enumerate(path):
+        child = _item(node, built, path[depth - 1], step) if isinstance(step, int) else node.child(step)
+        if child is None:
+            return _Reached(node, built, path[depth:])
+        node, built = child, dig(built, step)
+    return _Reached(node, built, ())
+
+
+def _item(node: Traced, built: Any, field: str | int, index: int) -> Traced | None:
+    """By name where items have one, since a patch may have moved them."""
+    if not isinstance(built, list):
+        return None
+    identities = [item_identity(field, item) for item in built]
+    traced = [item_identity(field, item.plain()) for item in node.items]
+    if (
+        traced != identities
+        and index < len(built)
+        and identities[index] is not None
+        and traced.count(identities[index]) == 1
+    ):
+        return node.items[traced.index(identities[index])]
+    return node.child(index) if len(traced) == len(identities) else None
+
+
+def _is_layered(node: Traced) -> bool:
+    """Whether a collection is put together from several documents, so that no one edit replaces it."""
+    children = (*node.entries.values(), *node.items)
+    return any(
+        not (child.at and node.at) or child.at.origin != node.at.origin or _is_layered(child) for child in children
+    )
