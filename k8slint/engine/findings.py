@@ -10,7 +10,7 @@ from k8slint.engine.loading import Entry
 from k8slint.engine.secrecy import may_show
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig, format_path
-from k8slint.kube.problems import Problem
+from k8slint.kube.problems import Fix, Problem
 from k8slint.kube.wording import quoted
 from k8slint.parsing.faults import Fault
 from k8slint.results import Finding, FixOffer, ObjectRef, Related, Severity
@@ -79,10 +79,14 @@ def make_finding(
         container=container_at(obj, problem.path) if obj else None,
         path=format_path(problem.path) or None,
         related=(*related, *place.related),
-        fix=FixOffer(fix.safe, fix.description) if fix and all(entry.site(edit.path) for edit in fix.edits) else None,
+        fix=FixOffer(fix.safe, fix.description) if fix and _can_be_made(fix, entry) else None,
         fingerprint=fingerprint,
         _excerpt=excerpt if excerpt and may_show(excerpt, entry, problem) else None,
     )
+
+
+def _can_be_made(fix: Fix, entry: Entry) -> bool:
+    return all((site := entry.site(edit.path)) and site.allows(edit) for edit in fix.edits)
 
 
 def identity(placed: Placed, root: str) -> Identity:

@@ -105,7 +105,7 @@ class Drafts:
 
     def _step(self, entry: Entry, edit: Edit) -> Step:
         site = entry.site(edit.path)
-        if site is None or not site.path or (edit.action in ("rename", "remove") and site.path[-1] != edit.path[-1]):
+        if site is None or not site.allows(edit):
             raise CannotFixError(_UNCERTAIN)
         if site.file not in self._real_names:
             name = display_path(os.path.realpath(site.file))

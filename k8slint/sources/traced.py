@@ -24,6 +24,9 @@ class Written(NamedTuple):
     def below(self, *steps: str | int) -> "Written":
         return self._replace(path=(*self.path, *steps))
 
+    def exists(self) -> bool:
+        return self.origin.source.tree(self.origin.document).follow(self.path).depth == len(self.path)
+
     def place(self, *, on_key: bool = False) -> Place:
         place = self.origin.locate(self.path, on_key=on_key)
         if self.host is None or place.line is None or place.excerpt is None:
@@ -66,6 +69,11 @@ class Traced:
     def items(self) -> list["Traced"]:
         return self.value if isinstance(self.value, list) else []
 
+    @property
+    def children(self) -> list[tuple[str | int, "Traced"]]:
+        """In the order of Go's `range`."""
+        return [(key, self.entries[key]) for key in sorted(self.entries)] or list(enumerate(self.items))
+
     def child(self, step: str | int) -> "Traced | None":
         if isinstance(step, int):
             return self.items[step] if 0 <= step < len(self.items) else None
@@ -107,3 +115,11 @@ def trace(value: Any, at: Written | None) -> Traced:
 def is_same(one: Any, other: Any) -> bool:
     """Equal as YAML values, where `true` is not 1."""
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def is_layered(node: Traced) -> bool:
+    """Whether a collection is put together from several documents, so that no one edit replaces it."""
+    return any(
+        not (child.at and node.at) or child.at.origin != node.at.origin or is_layered(child)
+        for _, child in node.children
+    )

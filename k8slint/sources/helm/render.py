@@ -2,11 +2,22 @@
 
 import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from tempfile import TemporaryDirectory
 
 from k8slint.config.settings import HelmRelease, Settings
+from k8slint.errors import K8slintError
 from k8slint.kube.schemas.kinds import served_api_versions
-from k8slint.sources.helm.origin import ChartMap
-from k8slint.sources.programs import Programs, find_program
+from k8slint.parsing.documents import Document
+from k8slint.parsing.source import Source
+from k8slint.sources.helm.charts import Chart, read_chart
+from k8slint.sources.helm.origin import ChartOrigin
+from k8slint.sources.helm.templates import Template, Templates
+from k8slint.sources.helm.tracing import Addresses, Tracer
+from k8slint.sources.helm.values import Values
+from k8slint.sources.origins import Origin
+from k8slint.sources.programs import Programs, cleanup_before_termination, find_program
 from k8slint.sources.redaction import redacted
 from k8slint.sources.renders import Rendered, RenderError, Salvage, with_cures
 
@@ -35,18 +46,57 @@ class HelmRender:
         return [self.folder, *self._release.values]
 
     def run(self, programs: Programs) -> Rendered:
-        helm = find_program(["helm"], "https://helm.sh/docs/intro/install/")
         try:
-            text = programs.run(self._command(helm, self.folder), _environment())
+            chart = read_chart(self.folder)
+        except K8slintError as error:
+            raise RenderError(str(error)) from None
+        templates = Templates(chart)
+        try:
+            if any(template.is_random for template in templates.by_number):
+                text = self._render_copy(programs, chart, templates, marked=lambda _: False)
+            else:
+                text = self._render(programs, self.folder)
         except RenderError as error:
-            raise RenderError(self._explained(error), error.status) from None
-        templates = {f"{self.folder}:{name}" for name in re.findall(r"(?m)^# Source: (.+)", text)}
-        return Rendered(
-            text, ChartMap(self.folder).origin_of, templates, None if self.namespace else _DEFAULT_NAMESPACE
+            raise RenderError(self._explained(error, chart), error.status) from None
+
+        tracer = Tracer(
+            templates, chart, self._release, self._settings.set_values, lambda: self._render_marked(chart, templates)
         )
+        names = re.findall(r"(?m)^# Source: ([^\r\n]+)", text)
+        files = {member.source(path).name for member, path, _ in map(tracer.file_of, set(names))}
+        addresses = Addresses()
+
+        def origin_of(source: Source, document: Document) -> Origin:
+            return ChartOrigin(tracer, addresses.next(source, document), document)
+
+        return Rendered(text, origin_of, files, None if self.namespace else _DEFAULT_NAMESPACE)
 
     def salvage(self, error: RenderError) -> Salvage:
         return Salvage()
+
+    def _render_marked(self, chart: Chart, templates: Templates) -> str:
+        """Marks can upset a helper whose text is parsed as JSON or cut up. Then only the other templates get them."""
+        programs = Programs(self._settings.render_timeout)
+        with cleanup_before_termination():
+            for marked in (lambda _: True, lambda template: not template.is_helper):
+                with suppress(RenderError, OSError):
+                    return self._render_copy(programs, chart, templates, marked)
+        return ""
+
+    def _render_copy(
+        self, programs: Programs, chart: Chart, templates: Templates, marked: Callable[[Template], bool]
+    ) -> str:
+        def rewrite(member: Chart, path: str) -> bytes:
+            template = templates.by_file[member, path]
+            return template.rewritten(is_marked=marked(template))
+
+        with TemporaryDirectory(prefix="k8slint-") as copy:
+            chart.write(copy, rewrite)
+            return self._render(programs, copy)
+
+    def _render(self, programs: Programs, chart: str) -> str:
+        helm = find_program(["helm"], "https://helm.sh/docs/intro/install/")
+        return programs.run(self._command(helm, chart), _environment())
 
     def _command(self, helm: str, chart: str) -> list[str]:
         """Paths are absolute, so that Helm takes none for a flag, a URL or a chart in a repository."""
@@ -61,8 +111,9 @@ class HelmRender:
             *("--", release.name or _DEFAULT_NAME, os.path.abspath(chart)),
         ]
 
-    def _explained(self, error: RenderError) -> str:
-        text = redacted(re.sub(_NOISE, "", error.message), ()).replace(os.getcwd() + os.sep, "").strip()
+    def _explained(self, error: RenderError, chart: Chart) -> str:
+        secrets = Values(chart, self._release.values, self._settings.set_values).secrets()
+        text = redacted(re.sub(_NOISE, "", error.message), secrets).replace(os.getcwd() + os.sep, "").strip()
         if "unknown flag" in text:
             return f"{text}\nk8slint needs Helm 3.16 or later."
         if "missing in charts/ directory" in text:

@@ -13,7 +13,7 @@ from k8slint.sources.kustomize.kustomizations import Kustomization
 from k8slint.sources.kustomize.patching import item_identity
 from k8slint.sources.kustomize.replay import Replay
 from k8slint.sources.origins import Place, Site
-from k8slint.sources.traced import Traced, Written, is_same
+from k8slint.sources.traced import Traced, Written, is_layered, is_same
 
 
 class _Reached(NamedTuple):
@@ -60,7 +60,7 @@ class OverlayOrigin:
             is_absent = dig(built, rest[0]) is None and rest[0] not in node.removed and isinstance(rest[0], str)
             is_certain = is_absent and (node.value is None is built or isinstance(node.value, dict))
         else:
-            is_certain = is_same(node.plain(), built) and not _is_layered(node)
+            is_certain = is_same(node.plain(), built) and not is_layered(node)
         if not (is_certain and node.at):
             return None
         self._sources[node.at.source.name] = node.at.source
@@ -113,11 +113,3 @@ def _item(node: Traced, built: Any, field: str | int, index: int) -> Traced | No
     ):
         return node.items[traced.index(identities[index])]
     return node.child(index) if len(traced) == len(identities) else None
-
-
-def _is_layered(node: Traced) -> bool:
-    """Whether a collection is put together from several documents, so that no one edit replaces it."""
-    children = (*node.entries.values(), *node.items)
-    return any(
-        not (child.at and node.at) or child.at.origin != node.at.origin or _is_layered(child) for child in children
-    )

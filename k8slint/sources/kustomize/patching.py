@@ -45,12 +45,8 @@ def strategic_merge(target: Traced, patch: Traced, *, merges_lists: bool) -> Non
 def _note_layer(merged: Traced, change: Traced) -> None:
     """A merged collection stays at the place that made it, unless that one left it empty."""
     merged.over = Traced(None, change.at)
-    if all(child.at and change.at and child.at.origin == change.at.origin for child in _children(merged)):
+    if all(child.at and change.at and child.at.origin == change.at.origin for _, child in merged.children):
         merged.at, merged.over.at = change.at, merged.at
-
-
-def _children(node: Traced) -> list[Traced]:
-    return [*node.entries.values(), *node.items]
 
 
 def _is_keyed(field: str, items: Traced) -> bool:
@@ -113,7 +109,7 @@ def _parent(target: Traced, pointer: str) -> tuple[Traced, str | int] | None:
 
 
 def _copied(node: Traced | None, at: Written | None) -> Traced | None:
-    return node and Traced(node.plain() if not _children(node) else None, at and at._replace(is_editable=False))
+    return node and Traced(None if node.children else node.value, at and at._replace(is_editable=False))
 
 
 def _remove(parent: Traced, step: str | int, at: Written | None) -> None:

@@ -194,7 +194,7 @@ def _set_images(entry: Written, node: Traced) -> None:
             )
             if keys:
                 node.put("image", _derived(f"{change.get('newName') or name}{version}", entry.below(keys[0])))
-    for child in (*node.entries.values(), *node.items):
+    for _, child in node.children:
         _set_images(entry, child)
 
 

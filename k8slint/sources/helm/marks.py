@@ -1,0 +1,77 @@
+"""Changes to a copy of the templates: marks that carry their lines through a render, and pinned randomness.
+
+A mark is a YAML anchor, as in `&k8slint-3-120 image: nginx`. It changes no value, so a template that parses
+its own output with `fromYaml` behaves as before.
+"""
+
+import re
+from typing import NamedTuple
+
+from k8slint.sources.helm.syntax import ACTION, TOKEN, prints
+
+_PRINTED, _SILENT = "\x01", "\x02"
+_KEY = r"""(?:[\w\x01][\w./\x01\x02-]*|"[^"\n]*"|'[^'\n]*')"""
+_LINE = re.compile(
+    rf"(?m)^[ \x02]*(?:(?P<dash>-) +\x02*)?(?:(?P<key>{_KEY}) *:(?=[\s\x02]|$)|(?P<item>(?<=- )[\w\x01\"'/$.{{\[|>-]))"
+)
+_ANCHOR = re.compile(r"&k8slint-(\d+)-(\d+)")
+
+_SAME_LETTERS = f'printf "%.[2]*[1]s" "{"x" * 256}"'
+_PINNED = {
+    **dict.fromkeys(("randAlpha", "randAlphaNum", "randAscii"), _SAME_LETTERS),
+    "randNumeric": f'printf "%.[2]*[1]s" "{"1" * 256}"',
+    "randInt": "min",
+    "shuffle": "toString",
+    "uuidv4": '(print "aaaaaaaa-aaaa-4aaa-aaaa-aaaaaaaaaaaa")',
+    "now": '(toDate "2006-01-02" "2025-01-01")',
+}
+_MAY_BE_RANDOM = re.compile(rf"\b(?:{'|'.join(_PINNED)})\b")
+
+
+class Mark(NamedTuple):
+    """A key of a template, or a list item that does not start with a key."""
+
+    offset: int
+    key: str | None
+    """As it is written, without quotes. Empty if an action prints some of it, and None for an item."""
+    width: int
+    dash: int | None
+    """The offset of the `-` before it."""
+
+
+def find_marks(text: str) -> list[Mark]:
+    masked = ACTION.sub(lambda action: (_PRINTED if prints(action) else _SILENT) * len(action[0]), text)
+    marks = []
+    for line in _LINE.finditer(masked):
+        dash = line.start("dash") if line["dash"] else None
+        if key := line["key"]:
+            name = "" if _PRINTED in key or _SILENT in key else key.strip("\"'")
+            marks.append(Mark(line.start("key"), name, len(key), dash))
+        elif dash is not None and not masked.startswith("- ", line.start("item")):
+            marks.append(Mark(line.start("item"), None, len(text), dash))
+    return marks
+
+
+def with_marks(text: str, number: int, marks: list[Mark]) -> str:
+    """`number` stands for the template."""
+    starts = [mark.offset for mark in marks]
+    rest = (
+        f"&k8slint-{number}-{start} {text[start:end]}" for start, end in zip(starts, [*starts[1:], None], strict=False)
+    )
+    return text[: starts[0]] + "".join(rest) if starts else text
+
+
+def mark_at(rendered: str, offset: int) -> tuple[int, int] | None:
+    """The template's number and the offset in it."""
+    anchor = _ANCHOR.match(rendered, offset)
+    return (int(anchor[1]), int(anchor[2])) if anchor else None
+
+
+def pinned(text: str) -> str:
+    """The template with one fixed outcome for each random function, so that every run reports the same."""
+
+    def pin(action: re.Match[str]) -> str:
+        body = TOKEN.sub(lambda token: _PINNED.get(token[0], token[0]), action[2])
+        return f"{{{{{action[1] or ''}{body}{action[3] or ''}}}}}"
+
+    return ACTION.sub(pin, text) if _MAY_BE_RANDOM.search(text) else text

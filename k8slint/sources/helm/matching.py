@@ -1,0 +1,158 @@
+"""Finds the value behind a rendered field. A candidate counts only if it equals what Helm printed."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from k8slint.kube.paths import FieldPath, dig
+from k8slint.sources.helm.functions import Unknown, parts_of
+from k8slint.sources.helm.outline import Slot, Supply
+from k8slint.sources.helm.printing import Output
+from k8slint.sources.helm.values import Values
+from k8slint.sources.traced import Traced, is_same
+
+
+class Match(NamedTuple):
+    value: Traced
+    output: Output | None
+    rest: FieldPath = ()
+    """What the value lacks of the path that was asked for."""
+    is_exact: bool = False
+    """To write a new value here is to write it in the rendered field."""
+    is_inside: bool = False
+    """The field's key comes from the values too, not from the template."""
+
+
+def existing_depth(value: Any, path: FieldPath) -> int:
+    for depth, step in enumerate(path):
+        if not (step in value if isinstance(value, dict) else isinstance(value, list) and step in range(len(value))):
+            return depth
+        value = value[step]
+    return len(path)
+
+
+def matches(slot: Slot, rendered: Any, path: FieldPath) -> list[Match]:
+    """`rendered` is what stands in the slot, and `path` leads on from there."""
+    live = [supply.output for supply in slot.supplies if supply.gates == slot.gates]
+    if path and existing_depth(rendered, path):
+        return [match for output in live for match in _inside(output, rendered, path)]
+    if not path and not isinstance(rendered, (dict, list)) and rendered is not None:
+        is_alone = not slot.text.partition(" #")[0].strip(" \r\"'")
+        return [
+            Match(part, output, is_exact=is_alone and part is output.value and _is_literal(part))
+            for output in live
+            for part in parts_of(output.value)
+            if part.value is not None and resembles(part.value, rendered)
+        ]
+    if not path and any(not child.gates for child in slot.children):
+        return []
+    return _suppliers(slot, rendered, path)
+
+
+def _inside(output: Output, rendered: Any, path: FieldPath) -> Iterator[Match]:
+    depth = existing_depth(rendered, path)
+    for whole in parts_of(output.value):
+        if isinstance(whole.value, str):  # YAML in a string, which `tpl` or a bare action prints.
+            if any(f"{step}:" in whole.value for step in path[:depth] if isinstance(step, str)):
+                yield Match(whole, output)
+            continue
+        first = _item(whole, rendered, path[0]) if isinstance(path[0], int) else whole.child(path[0])
+        node = first and first.get(*path[1:depth])
+        if node and resembles(node.plain(), dig(rendered, *path[:depth])):
+            is_exact = whole is output.value and output.style == "dumped" and _is_literal(node)
+            yield Match(node, output, path[depth:], is_exact, is_inside=True)
+
+
+def _item(source: Traced, rendered: list[Any], index: int) -> Traced | None:
+    """The template may have put items of its own before those of the values."""
+    alike = [item for item in source.items if resembles(item.plain(), rendered[index])]
+    earlier = rendered[:index].count(rendered[index])
+    return alike[min(earlier, len(alike) - 1)] if alike else None
+
+
+def _suppliers(slot: Slot, rendered: Any, path: FieldPath) -> list[Match]:
+    """The values that would give a missing field if they were set, or that give a whole collection."""
+    children = [child for child in slot.children if path and child.key == path[0]]
+    if deeper := [match for child in children for match in _suppliers(child, None, path[1:])]:
+        return deeper
+    if any(not child.gates for child in children) or (slot.key is None and slot.children):
+        return []
+    is_shared = bool(slot.children)
+    return [
+        Match(part, supply.output, path, _would_supply(supply, path) and not slot.text.strip(" \r\"'"))
+        for supply in slot.supplies
+        for part in parts_of(supply.output.value)
+        if all(gate is part or _holds(gate, part) for gate in supply.gates)
+        and (resembles(part.plain() or None, rendered or None) or (is_shared and isinstance(part.value, dict)))
+        and not (path and part.value is not None and not isinstance(part.value, (dict, list)))
+    ]
+
+
+def _holds(gate: Traced, value: Traced) -> bool:
+    return bool(
+        gate.at
+        and value.at
+        and value.at.origin == gate.at.origin
+        and value.at.path[: len(gate.at.path)] == gate.at.path
+    )
+
+
+def _would_supply(supply: Supply, path: FieldPath) -> bool:
+    value = supply.output.value
+    is_whole = supply.output.style == "dumped" or not (path or isinstance(value.value, (dict, list)))
+    return is_whole and not isinstance(value, Unknown) and _is_literal(value)
+
+
+def _is_literal(node: Traced) -> bool:
+    return "{{" not in str(node.plain())
+
+
+def resembles(value: Any, rendered: Any) -> bool:
+    """Equal but for quotes, nulls, and strings that are templates themselves."""
+    if isinstance(value, dict):
+        if not isinstance(rendered, dict):
+            return False
+        keys = {key for side in (value, rendered) for key, item in side.items() if item is not None}
+        return all(resembles(value.get(key), rendered.get(key)) for key in keys)
+    if isinstance(value, list):
+        return isinstance(rendered, list) and len(value) == len(rendered) and all(map(resembles, value, rendered))
+    if isinstance(value, str) and "{{" in value:
+        return rendered is not None
+    return is_same(value, rendered) or (None not in (value, rendered) and as_text(value) == as_text(rendered))
+
+
+def as_text(scalar: Any) -> str:
+    if isinstance(scalar, bool):
+        return str(scalar).lower()
+    return str(int(scalar) if isinstance(scalar, float) and scalar.is_integer() else scalar).strip()
+
+
+def contributors(slots: Sequence[Slot], rendered: Any) -> list[Traced]:
+    """The values whose text is a part of a rendered scalar, as a tag is of an image."""
+    parts = (
+        part for slot in slots for supply in slot.supplies if not supply.gates for part in parts_of(supply.output.value)
+    )
+    scalars = (part for part in parts if isinstance(part.value, (str, int, float)) and not isinstance(part.value, bool))
+    return list(
+        dict.fromkeys(part for part in scalars if as_text(part.value) and as_text(part.value) in as_text(rendered))
+    )
+
+
+def lookalike(values: Values, rendered: Any, path: FieldPath) -> Match | None:
+    """For a field whose way through the templates is lost: the one value that is equal and ends in the same keys."""
+    depth = existing_depth(rendered, path)
+    keys = [step for step in reversed(path[:depth]) if isinstance(step, str)]
+    wanted = dig(rendered, *path[:depth])
+    by_overlap: dict[int, list[Traced]] = {}
+    for node, key in values.key_of.items():
+        if keys and wanted is not None and key[-1:] == path[depth - 1 : depth] and is_same(node.plain(), wanted):
+            theirs = [step for step in reversed(key) if isinstance(step, str)]
+            overlap = next(
+                (index for index, pair in enumerate(zip(keys, theirs, strict=False)) if pair[0] != pair[1]), len(theirs)
+            )
+            by_overlap.setdefault(overlap, []).append(node)
+    best = max(by_overlap, default=0)
+    return (
+        Match(by_overlap[best][0], None, path[depth:], is_inside=True)
+        if best > 1 and len(by_overlap[best]) == 1
+        else None
+    )

@@ -1,0 +1,127 @@
+"""A release's values, merged as Helm merges them, with the file and the key of each."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from k8slint.kube.paths import FieldPath, format_path
+from k8slint.parsing.documents import Document
+from k8slint.parsing.source import Source
+from k8slint.sources.helm.charts import Chart
+from k8slint.sources.origins import FileOrigin
+from k8slint.sources.redaction import scalars_in
+from k8slint.sources.traced import Traced, Written, trace
+from k8slint.sources.written import documents_at, documents_in
+
+SET_FLAG = "--set"
+"""The name of the source of values from the command line."""
+_SECRET_KEY = r"(?i)pass|pwd|secret|token|credential|auth|key$|cert|dsn|(?:string)?data\b|ur[il]$"
+
+
+class Values:
+    def __init__(self, chart: Chart, files: Sequence[str], assignments: Sequence[str]) -> None:
+        layers = [trace(origin.document.value, Written(origin)) for path in files for origin in documents_at(path)]
+        given = Traced({})
+        for layer in layers:
+            given = merged(given, layer) if isinstance(layer.value, dict) else given
+        flag = Written(FileOrigin(Source(SET_FLAG, ""), Document(0, 0)), is_editable=False)
+        for path, value in parse_assignments(assignments):
+            _assign(given, path, trace(value, flag))
+        self.root = _with_defaults(chart, given)
+        self.key_of: dict[Traced, FieldPath] = {}
+        """Where each value stands in the top chart's values. A value that is not here is a template's own."""
+        self._absent: dict[tuple[Traced, str], Traced] = {}
+        self._index(self.root, ())
+
+    def field(self, parent: Traced, key: str) -> Traced:
+        """A key that is not set still has a place, where it could be added."""
+        if child := parent.child(key):
+            return child
+        if parent not in self.key_of:
+            return Traced(None)
+        if (parent, key) not in self._absent:
+            child = self._absent[parent, key] = Traced(None, parent.at and parent.at.below(key))
+            self.key_of[child] = (*self.key_of[parent], key)
+        return self._absent[parent, key]
+
+    def key_as_value(self, step: str | int, item: Traced) -> Traced:
+        """What `range $key, $item` binds to `$key`."""
+        key = Traced(step)
+        if isinstance(step, str) and item.at and item in self.key_of:
+            key.at = key.key_at = item.at._replace(is_editable=False)
+            self.key_of[key] = self.key_of[item]
+        return key
+
+    def secrets(self) -> Iterator[str]:
+        """The values that an error text must not quote: those of --set, and those whose key suggests a secret."""
+        for node, key in self.key_of.items():
+            is_flag = node.at is not None and node.at.source.name == SET_FLAG
+            if not (node.entries or node.items) and (is_flag or re.search(_SECRET_KEY, format_path(key))):
+                yield from scalars_in(node.plain())
+
+    def _index(self, node: Traced, path: FieldPath) -> None:
+        self.key_of.setdefault(node, path)
+        for step, child in node.children:
+            self._index(child, (*path, step))
+
+
+def merged(low: Traced, high: Traced) -> Traced:
+    """Mappings are merged, and anything else is replaced. Neither argument's value changes."""
+    if not (isinstance(low.value, dict) and isinstance(high.value, dict)):
+        high.over = high.over or low
+        return high
+    entries = {
+        key: merged(low.entries[key], node) if key in low.entries else node for key, node in high.entries.items()
+    }
+    # An empty mapping says nothing, so the place to add a key stays where the other keys are.
+    result = Traced(low.entries | entries, low.at if low.entries and not high.entries else high.at or low.at)
+    result.over = low if low.at else None
+    return result
+
+
+def _with_defaults(chart: Chart, given: Traced) -> Traced:
+    origin = next(iter(documents_in(chart.source("values.yaml"))), None)
+    at = origin and Written(origin, is_editable=chart.archive is None)
+    values = merged(trace(origin.document.value or {}, at) if origin else Traced({}), given)
+    for key, subchart in chart.dependencies().items():
+        section = values.child(key)
+        section = section if section and isinstance(section.value, dict) else Traced({})
+        if shared := values.child("global"):
+            section = merged(section, Traced({"global": shared}))
+        values.entries[key] = _with_defaults(subchart, section)
+    return values
+
+
+def parse_assignments(texts: Sequence[str]) -> Iterator[tuple[FieldPath, Any]]:
+    """What `--set a.b[0]=x,c={y,z}` sets."""
+    for text in texts:
+        for key, value in re.findall(r"((?:\\.|[^=,\\])+)=(\{[^}]*\}|(?:\\.|[^,\\])*)", text):
+            steps = re.findall(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)", key)
+            path = tuple(int(index) if index else _unescaped(name) for index, name in steps)
+            yield path, [_typed(item) for item in value[1:-1].split(",")] if value.startswith("{") else _typed(value)
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", r"\1", text)
+
+
+def _typed(text: str) -> Any:
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
+        return int(text)
+    return {"true": True, "false": False, "null": None}.get(text.lower(), _unescaped(text))
+
+
+def _assign(node: Traced, path: FieldPath, value: Traced) -> None:
+    for depth, step in enumerate(path, 1):
+        shape = type(None) if depth == len(path) else list if isinstance(path[depth], int) else dict
+        child = node.child(step)
+        if depth == len(path):
+            child = value
+        elif child is None or not isinstance(child.value, shape):
+            child = Traced(shape(), value.at if shape is list else None)
+        if isinstance(step, int):
+            node.items.extend(Traced(None) for _ in range(len(node.items), step + 1))
+            node.items[step : step + 1] = [child]
+        else:
+            node.entries[step] = child
+        node = child
