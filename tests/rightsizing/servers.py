@@ -21,7 +21,10 @@ def real_prometheus(binary, folder, series, *flags):
     (folder / "prometheus.yml").write_text("{}")
     # With blocks this long, the head takes samples that are days old.
     storage = ("--storage.tsdb.min-block-duration=60d", "--storage.tsdb.max-block-duration=60d")
-    command = [binary, f"--web.listen-address={address}", "--web.enable-remote-write-receiver", *storage, *flags]
+    # Distributions' builds default to the system's own config and data.
+    files = ("--config.file=prometheus.yml", "--storage.tsdb.path=data")
+    web = (f"--web.listen-address={address}", "--web.enable-remote-write-receiver")
+    command = [binary, *files, *web, *storage, *flags]
     log = folder / "log"
     with log.open("wb") as stream, subprocess.Popen(command, cwd=folder, stdout=stream, stderr=stream) as process:
         try:
