@@ -10,6 +10,7 @@ from k8slint.kube.paths import Json, dig
 from k8slint.kube.scope import Scope, closest
 from k8slint.kube.workloads import Workload
 
+_SYSTEM_NAMESPACES = ("kube-system", "gke-", "gmp-", "openshift-")
 # Any other custom resource may belong to an operator that makes pods and Services.
 _PASSIVE_GROUPS = (
     "autoscaling.k8s.io",
@@ -60,7 +61,13 @@ def selected_by(selector: Json, near: KubeObject, scope: Scope) -> list[Workload
             copies[workload.obj.key, workload.obj.name].append(workload.obj)
         nearest = {obj for group in copies.values() for obj in closest(group, near)}
         found = [workload for workload in found if workload.obj in nearest]
-    return found if any(deployed_together(near, workload.obj, scope) for workload in found) else []
+    return found if any(_is_meant(workload.obj, near, scope) for workload in found) else []
+
+
+def _is_meant(selected: KubeObject, near: KubeObject, scope: Scope) -> bool:
+    """Among single files, the selected workload may be a bystander, and the intended one may not have been given."""
+    is_likely = near.home.unit == selected.home.unit or near.name.startswith(selected.name)
+    return (is_likely or scope.is_complete(near)) and deployed_together(near, selected, scope)
 
 
 def is_absent(key: str, name: str, near: KubeObject, scope: Scope) -> bool:
@@ -72,7 +79,9 @@ def is_absent(key: str, name: str, near: KubeObject, scope: Scope) -> bool:
 
 def has_unseen_neighbours(near: KubeObject, scope: Scope) -> bool:
     """Whether an operator, a release or the cluster itself may put objects beside `near` that are not in the input."""
-    if near.namespace == "kube-system" or has_placeholder(near.namespace):
+    if (near.namespace or "").startswith(_SYSTEM_NAMESPACES) or has_placeholder(near.namespace):
+        return True
+    if scope.outer and not scope.derived(_has_workloads):  # An add-on to some other chart or overlay.
         return True
     reach = scope.derived(_reach_of_makers)
     if near.namespace is None:
@@ -80,6 +89,10 @@ def has_unseen_neighbours(near: KubeObject, scope: Scope) -> bool:
     else:
         is_reached = near.namespace in reach or any(("unplaced", folder) in reach for folder in _surroundings(near))
     return is_reached or bool(scope.outer and has_unseen_neighbours(near, scope.outer))
+
+
+def _has_workloads(scope: Scope) -> bool:
+    return any(obj.pods for obj in scope.objects)
 
 
 def _reach_of_makers(scope: Scope) -> set[object]:

@@ -125,7 +125,8 @@ def _node_slot(workload: Workload) -> SeeAlso | None:
 
 
 def _keeps_old_pods(obj: KubeObject, replicas: int) -> bool:
-    return obj.key == "Deployment" and replicas > 0 and rollout_bounds(obj, replicas)[1] == 0
+    is_counted = replicas > 0 and obj.is_readable(("spec", "replicas"))
+    return obj.key == "Deployment" and is_counted and rollout_bounds(obj, replicas)[1] == 0
 
 
 def _stuck_deployment(deployment: KubeObject, reason: str, cause: SeeAlso) -> Problem:

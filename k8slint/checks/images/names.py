@@ -28,7 +28,7 @@ def split_image(image: str) -> tuple[str, str | None, str | None]:
 @container_check("invalid-image", "latest-tag")
 def image_name(container: Container, workload: Workload, _: Context) -> Iterator[Problem]:
     image = container.spec.get("image", "").strip()
-    if not image or re.search(_STAND_IN, image) or _is_set_by_trigger(workload):
+    if not image or _is_stand_in(image) or _is_set_by_trigger(workload):
         return
     path = (*container.path, "image")
     repository, tag, digest = split_image(image)
@@ -43,6 +43,11 @@ def image_name(container: Container, workload: Workload, _: Context) -> Iterator
             f"{subject} whatever was pushed last: replicas can run different builds, and a rollback does not "
             "bring the old one back. Name a version or a digest.",
         )
+
+
+def _is_stand_in(image: str) -> bool:
+    """`<nil>` looks like one, but is what Helm's printf makes of a missing value."""
+    return "<nil>" not in image and bool(re.search(_STAND_IN, image))
 
 
 def _fault(repository: str, tag: str | None, digest: str | None) -> str | None:
@@ -64,4 +69,4 @@ def _fault(repository: str, tag: str | None, digest: str | None) -> str | None:
 def _is_set_by_trigger(workload: Workload) -> bool:
     """OpenShift replaces the image with a digest from an ImageStream."""
     obj = workload.obj
-    return "triggers" in obj.spec or "image.openshift.io/triggers" in obj.metadata.get("annotations", ())
+    return obj.kind == "DeploymentConfig" or "image.openshift.io/triggers" in obj.metadata.get("annotations", ())

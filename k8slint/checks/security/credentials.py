@@ -11,10 +11,12 @@ from k8slint.kube.workloads import Container, Workload
 
 _PASSWORD_NAMES = ("password", "passwd", "passphrase", "_pass")
 _KEY_NAMES = ("secret", "token", "apikey", "api_key", "secret_key", "secretkey", "secret_access_key", "private_key")
+_SHORTEST_KEY = 8
 _SWITCHES = ("true", "false", "yes", "no", "on", "off", "0", "1", "none", "null")
 # A path, a URL, a reference to a vault or a variable, or text that is still to be replaced.
 _INDIRECT = r"^(?:\.{0,2}/|[$<%@\[]|__|ENC[\[(]|(?:vault|arn|env|file|ref\+\w+|projects)[:/])|://|\$[({]|\{\{|\s"
-_NAME_LIKE = r"[a-z]+[0-9]{0,2}(?:[-_./][a-z0-9]{1,20})*|[A-Z]+(?:_[A-Z0-9]+)*"
+_WORD = r"[a-z]+[0-9]{0,2}|[A-Z]+[0-9]{0,2}"
+_WORD_OR_HASH = rf"{_WORD}|[a-z0-9]{{1,10}}"
 _URL_PASSWORD = r"://[^\s:/@]{0,100}:([^\s/@]{1,200})@"
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s+[A-Za-z0-9+/]{40}"
 
@@ -56,5 +58,10 @@ def _credential(name: str, value: str) -> str | None:
         return None
     if name.endswith(_PASSWORD_NAMES):
         return None if name.endswith("proxy_pass") else "a password"
-    # `TLS_SECRET: web-tls` names a Secret.
-    return "a credential" if len(value) >= 8 and not re.fullmatch(_NAME_LIKE, value) else None
+    return "a credential" if len(value) >= _SHORTEST_KEY and not _is_name(value) else None
+
+
+def _is_name(value: str) -> bool:
+    """`TLS_SECRET: web-tls` names a Secret, and `TOKEN: GITHUB_TOKEN` a variable."""
+    first, *rest = re.split(r"[-_./]", value)
+    return bool(re.fullmatch(_WORD, first)) and all(re.fullmatch(_WORD_OR_HASH, word) for word in rest)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, workload_check
 from k8slint.checks.pods import mounts_of, used_volumes
+from k8slint.checks.security.privileges import is_privileged
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.problems import Problem, set_value
 from k8slint.kube.wording import quoted
@@ -21,12 +22,12 @@ _RUNTIME_STATE = ("/var/lib/kubelet", "/var/lib/docker", "/var/lib/containerd")
 @workload_check("runtime-socket-mount", "sensitive-host-path", "writable-host-mount", "host-path-volume")
 def host_paths(workload: Workload, context: Context) -> Iterator[Problem]:
     for path, volume in used_volumes(workload, "hostPath"):
-        problems = _problems(volume, (*path, "hostPath", "path"), workload)
+        problems = _problems(volume, (*path, "hostPath", "path"), workload, context)
         if gravest := next((problem for problem in problems if problem.rule in context.options), None):
             yield gravest
 
 
-def _problems(volume: Json, path: FieldPath, workload: Workload) -> Iterator[Problem]:
+def _problems(volume: Json, path: FieldPath, workload: Workload, context: Context) -> Iterator[Problem]:
     written = volume["hostPath"].get("path", "")
     place, shown = _normalised(written), quoted(written)
     writable = [(at, mount) for at, mount in mounts_of(volume, workload) if not mount.get("readOnly")]
@@ -38,7 +39,8 @@ def _problems(volume: Json, path: FieldPath, workload: Workload) -> Iterator[Pro
             "any container as root on the node, even if the mount is read-only. Remove the volume.",
         )
     is_agent_reading = workload.obj.kind == "DaemonSet" and not writable
-    if _is_sensitive(place) and not is_agent_reading:
+    owns_node = any(map(is_privileged, workload.containers)) and context.is_selected("privileged-container")
+    if _is_sensitive(place) and not is_agent_reading and not owns_node:
         access = "change" if writable else "read"
         message = f"The pod can {access} the node's {shown}, and so may take the node over. Mount only what it needs."
         yield Problem("sensitive-host-path", path, message)

@@ -10,9 +10,10 @@ from k8slint.kube.workloads import Workload
 
 
 @object_check("default-namespace", kinds=(WORKLOADS, "Service"))
-def namespace(obj: KubeObject, _: Context) -> Iterator[Problem]:
-    """An object with no namespace gets one when it is deployed."""
-    if obj.metadata.get("namespace") == "default":
+def namespace(obj: KubeObject, context: Context) -> Iterator[Problem]:
+    """In a render, `default` is most often just what Helm assumes for a release."""
+    is_rendered = context.scope.outer or obj.metadata.get("labels", {}).get("app.kubernetes.io/managed-by") == "Helm"
+    if obj.metadata.get("namespace") == "default" and not is_rendered:
         message = "In `default`, this shares its quota, policies and Secrets with whatever else lands there. "
         yield Problem("default-namespace", ("metadata", "namespace"), f"{message}Give it a namespace of its own.")
 
