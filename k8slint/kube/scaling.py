@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.quantity import ceil_div
-from k8slint.kube.scope import Scope, closest, may_share
+from k8slint.kube.scope import Copies, Scope
 from k8slint.kube.workloads import QOS_RESOURCES, Workload
 
 HPA = "HorizontalPodAutoscaler"
@@ -32,8 +32,8 @@ class Utilisation(NamedTuple):
 
 def autoscaler_of(target: KubeObject, scope: Scope) -> Autoscaler | None:
     """The HorizontalPodAutoscaler or KEDA ScaledObject that sets the target's replicas."""
-    scalers = scope.derived(_scalers_by_target).get((target.kind, target.name), [])
-    for obj in closest([obj for obj in scalers if may_share(obj.namespace, target.namespace)], target):
+    scalers = scope.derived(_scalers_by_target).get((target.kind, target.name))
+    for obj in scalers.nearest(target, target.namespace) if scalers else ():
         if obj.key == HPA:
             minimum: int = obj.spec.get("minReplicas", 1)
             return Autoscaler(obj, minimum, max(minimum, obj.spec.get("maxReplicas", minimum)))
@@ -104,10 +104,10 @@ def _whole(value: Any, default: int) -> int:
     return value if type(value) is int else default
 
 
-def _scalers_by_target(scope: Scope) -> dict[tuple[str, str], list[KubeObject]]:
+def _scalers_by_target(scope: Scope) -> dict[tuple[str, str], Copies]:
     index = defaultdict(list)
     for obj in scope.objects:
         if obj.key in (HPA, KEDA):
             target = obj.spec.get("scaleTargetRef")
             index[str(dig(target, "kind") or "Deployment"), str(dig(target, "name"))].append(obj)
-    return index
+    return {target: Copies(scalers) for target, scalers in index.items()}

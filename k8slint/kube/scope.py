@@ -12,6 +12,9 @@ from k8slint.kube.workloads import Workload
 
 T = TypeVar("T")
 
+_ANY_NAMESPACE = ""
+_FEW_COPIES = 8
+
 
 class Scope:
     """The plain files, or one render. A render sees the plain files (`outer`) and never another render."""
@@ -32,10 +35,15 @@ class Scope:
         """Those of them that are never reported on."""
         self.version = version
         self.outer = outer
+        self.renders: list[Scope] = []
+        """The scopes that have this one as their `outer`. It cannot see into them."""
+        if outer:
+            outer.renders.append(self)
         self._is_whole = is_whole
         self._blind_spots = {home.folder[:-1] for home in blind_spots}
         self._by_key: dict[str, list[KubeObject]] = defaultdict(list)
         self._by_name: dict[tuple[str, str], list[KubeObject]] = defaultdict(list)
+        self._copies: dict[tuple[str, str], Copies] = {}
         self._workloads: dict[KubeObject, list[Workload]] = {}
         self._policies: dict[tuple[str, str | None, Home], list[KubeObject]] = {}
         self._derived: dict[Callable[[Scope], Any], Any] = {}
@@ -64,10 +72,10 @@ class Scope:
         Of several copies the nearest counts; copies that are equally near are all returned.
         """
         namespace = namespace or near.namespace
-        found = [obj for obj in self._by_name.get((key, name), ()) if may_share(obj.namespace, namespace)]
-        if not found and self.outer:
-            return self.outer.find(key, name, near, namespace)
-        return closest(found, near)
+        if (key, name) not in self._copies:
+            self._copies[key, name] = Copies(self._by_name.get((key, name), []))
+        found = self._copies[key, name].nearest(near, namespace)
+        return self.outer.find(key, name, near, namespace) if self.outer and not found else found
 
     def find_one(self, key: str, name: str, near: KubeObject) -> KubeObject | None:
         """As `find`, but None unless the answer is certain."""
@@ -101,10 +109,11 @@ class Scope:
     def selected(self, selector: Json, near: KubeObject) -> Iterator[Workload]:
         """The workloads that may share a namespace with `near` and whose pods a LabelSelector matches."""
         index = self.derived(_workloads_by_label)
-        narrowed = (index.get(label, []) for label in selector.get("matchLabels", {}).items())
-        for workload in min(narrowed, key=len, default=index[None]):
-            if may_share(workload.obj.namespace, near.namespace) and selects(selector, workload.pod.labels):
-                yield workload
+        for namespace in _shelves_for(near.namespace):
+            narrowed = (index.get((namespace, label), []) for label in selector.get("matchLabels", {}).items())
+            for workload in min(narrowed, key=len, default=index.get((namespace, None), [])):
+                if selects(selector, workload.pod.labels):
+                    yield workload
         if self.outer:
             yield from self.outer.selected(selector, near)
 
@@ -112,6 +121,40 @@ class Scope:
         runtime = self.find_one("RuntimeClass", pod.spec.get("runtimeClassName", ""), obj)
         overhead = parse_amounts(runtime.data.get("overhead", {}).get("podFixed", {})) if runtime else None
         return Workload(obj, pod, self.version, self.policies("LimitRange", obj), overhead)
+
+
+class Copies:
+    """Objects of one name. There may be thousands: one in each tenant's namespace or folder."""
+
+    __slots__ = ("_index", "_objects")
+
+    def __init__(self, objects: list[KubeObject]) -> None:
+        self._objects = objects
+        self._index: dict[tuple[str | None, object], list[KubeObject]] = {}
+        for obj in objects if len(objects) > _FEW_COPIES else ():
+            for place in _places(obj):
+                for namespace in (obj.namespace, _ANY_NAMESPACE):
+                    self._index.setdefault((namespace, place), []).append(obj)
+
+    def nearest(self, near: KubeObject, namespace: str | None) -> list[KubeObject]:
+        """The closest to `near` of those that may be in the namespace."""
+        if not self._index:
+            return closest([obj for obj in self._objects if may_share(obj.namespace, namespace)], near)
+        for place in _places(near):
+            if found := [obj for shelf in _shelves_for(namespace) for obj in self._index.get((shelf, place), ())]:
+                return closest(found, near)
+        return []
+
+
+def _places(obj: KubeObject) -> list[object]:
+    """Its file or render, then each folder up to the root."""
+    folder = obj.home.folder
+    return [obj.home.unit, *(folder[:depth] for depth in range(len(folder), -1, -1))]
+
+
+def _shelves_for(namespace: str | None) -> tuple[str | None, ...]:
+    """Where an index by namespace holds the objects that may share this one."""
+    return (_ANY_NAMESPACE,) if namespace is None else (namespace, None)
 
 
 def may_share(namespace: str | None, other: str | None) -> bool:
@@ -152,10 +195,11 @@ def _policies_by_namespace(scope: Scope) -> dict[tuple[str, str | None], list[Ku
     return index
 
 
-def _workloads_by_label(scope: Scope) -> dict[tuple[str, str] | None, list[Workload]]:
-    """Under None stand all workloads."""
-    index: dict[tuple[str, str] | None, list[Workload]] = defaultdict(list)
+def _workloads_by_label(scope: Scope) -> dict[tuple[str | None, object], list[Workload]]:
+    """By namespace and label. Under the label None stand all workloads."""
+    index: dict[tuple[str | None, object], list[Workload]] = defaultdict(list)
     for workload in scope.all_workloads():
         for label in (None, *workload.pod.labels.items()):
-            index[label].append(workload)
+            index[workload.obj.namespace, label].append(workload)
+            index[_ANY_NAMESPACE, label].append(workload)
     return index
