@@ -117,6 +117,8 @@ def _node_slot(workload: Workload) -> SeeAlso | None:
     for path, port in declared_ports(workload):
         if number := port.get("hostPort") or (pod.spec.get("hostNetwork") and port.get("containerPort")):
             return SeeAlso(path, f"holds host port {number}")
+    if pod.spec.get("nodeName"):  # Only the scheduler heeds anti-affinity.
+        return None
     where = ("affinity", "podAntiAffinity", _REQUIRED)
     for term in dig(pod.spec, *where) or ():
         if "labelSelector" in term and selects(term["labelSelector"], pod.labels) and not term.get("matchLabelKeys"):

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from k8slint.checks.absence import has_unseen_neighbours, is_absent, may_be_rendered
 from k8slint.checks.base import Context, object_check, workload_check
-from k8slint.checks.neighbours import has_unseen_neighbours, is_absent, referred_to
+from k8slint.checks.neighbours import referred_to
 from k8slint.checks.pods import has_placeholder
 from k8slint.checks.references.config import needs_of
 from k8slint.checks.references.selectors import unmatched
@@ -106,12 +107,12 @@ def monitor_selector(monitor: KubeObject, context: Context) -> Iterator[Problem]
         return
     if not scope.is_complete(monitor) or has_unseen_neighbours(monitor, scope) or has_placeholder(labels):
         return
-    index = scope.derived(_services_by_label)
-    candidates = min((index.get((key, str(value)), []) for key, value in labels.items()), key=len)
     wanted = {(key, str(value)) for key, value in labels.items()}
-    if not any(
-        may_share(obj.namespace, monitor.namespace) and wanted <= obj.metadata["labels"].items() for obj in candidates
-    ):
+    index = scope.derived(_services_by_label)
+    candidates = min((index.get(label, []) for label in wanted), key=len)
+    matching = (service for service in candidates if wanted <= service.metadata["labels"].items())
+    is_matched = any(may_share(service.namespace, monitor.namespace) for service in matching)
+    if not is_matched and not any(may_be_rendered(*label, scope) for label in wanted):
         yield Problem(
             "monitor-selects-nothing",
             ("spec", "selector"),

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from k8slint.checks.absence import is_absent
 from k8slint.checks.base import Context, object_check
-from k8slint.checks.neighbours import is_absent, referred_to, selected_by
+from k8slint.checks.neighbours import referred_to, selected_by
 from k8slint.checks.pods import declared_ports, has_placeholder, is_verbatim
 from k8slint.checks.probes.ports import is_port_name
 from k8slint.kube.objects import KubeObject

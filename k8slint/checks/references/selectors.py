@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from k8slint.checks.absence import has_unseen_neighbours, may_be_rendered
 from k8slint.checks.base import Context, object_check
-from k8slint.checks.neighbours import has_unseen_neighbours, referred_to
+from k8slint.checks.neighbours import referred_to
 from k8slint.checks.pods import has_placeholder
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json
@@ -56,7 +57,8 @@ def unmatched(
         return None
     labels: dict[str, str] = selector.get("matchLabels", {})
     namesake = _namesake(owner, scope)
-    if has_unseen_neighbours(owner, scope) and not (namesake and _has_known_labels(namesake)):
+    is_rendered = any(may_be_rendered(*label, scope) for label in labels.items()) if labels else bool(scope.renders)
+    if (is_rendered or has_unseen_neighbours(owner, scope)) and not (namesake and _has_known_labels(namesake)):
         return None
     shown = f"has {quoted(', '.join(f'{key}={value}' for key, value in labels.items()))}"
     place = f"namespace {quoted(owner.namespace)}" if owner.namespace else "the input"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from k8slint.checks.absence import is_absent
 from k8slint.checks.base import Context, object_check
-from k8slint.checks.neighbours import is_absent
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
 from k8slint.kube.problems import Problem

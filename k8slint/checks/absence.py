@@ -1,0 +1,108 @@
+"""When an object that is not in the input can be taken not to exist."""
+
+from collections.abc import Iterator
+
+from k8slint.checks.neighbours import surroundings
+from k8slint.checks.pods import has_placeholder, is_verbatim
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.operators import makes_pods
+from k8slint.kube.paths import dig
+from k8slint.kube.scope import Scope
+
+_ASSUMED_RELEASE = "release-name"
+_SYSTEM_NAMESPACES = ("kube-system", "gke-", "gmp-", "openshift-")
+# Any other custom resource may belong to an operator that makes pods and Services.
+_PASSIVE_GROUPS = (
+    "autoscaling.k8s.io",
+    "bitnami.com",
+    "cert-manager.io",
+    "cilium.io",
+    "cloud.google.com",
+    "external-secrets.io",
+    "gateway.networking.k8s.io",
+    "keda.sh",
+    "monitoring.coreos.com",
+    "networking.gke.io",
+    "networking.istio.io",
+    "route.openshift.io",
+    "secrets-store.csi.x-k8s.io",
+    "security.istio.io",
+    "traefik.io",
+)
+
+
+def is_absent(key: str, name: str, near: KubeObject, scope: Scope) -> bool:
+    """Whether the object that `near` names is not in the input, and nothing in the input can make it."""
+    if not name or not scope.is_complete(near) or scope.find(key, name, near):
+        return False
+    return not (has_placeholder(name) or may_be_rendered(key, name, scope) or has_unseen_neighbours(near, scope))
+
+
+def may_be_rendered(key: str, value: str, scope: Scope) -> bool:
+    """Whether a render has this kind and name, or this label, under some release name. Plain files may refer to it."""
+    words = value.split("-")
+    endings = ("-".join(words[start:]) for start in range(len(words) + 1))
+    return any((key, ending) in scope.derived(_rendered) for ending in endings)
+
+
+def _rendered(scope: Scope) -> set[tuple[str, str]]:
+    pairs = set()
+    for obj in (obj for render in scope.renders for obj in render.objects):
+        pairs |= {(obj.key, obj.name), *obj.metadata.get("labels", {}).items()}
+        pairs.update(label for pod in obj.pods for label in pod.labels.items())
+    return {(key, value.removeprefix(_ASSUMED_RELEASE).removeprefix("-")) for key, value in pairs if value}
+
+
+def has_unseen_neighbours(near: KubeObject, scope: Scope) -> bool:
+    """Whether an operator, a release or the cluster itself may put objects beside `near` that are not in the input."""
+    if (near.namespace or "").startswith(_SYSTEM_NAMESPACES) or has_placeholder(near.namespace):
+        return True
+    if scope.outer and not scope.derived(_has_workloads):  # An add-on to some other chart or overlay.
+        return True
+    related = [scope.outer] if scope.outer else scope.renders
+    return any(other.derived(_Reach).covers(near) for other in (scope, *related))
+
+
+def _has_workloads(scope: Scope) -> bool:
+    return any(obj.pods for obj in scope.objects)
+
+
+class _Reach:
+    """Where the unseen objects of a scope may land. If either side has no namespace, the folders decide."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._namespaces: set[str] = set()
+        self._folders: set[tuple[str, ...]] = set()
+        self._folders_without_namespace: set[tuple[str, ...]] = set()
+        for obj in scope.objects:
+            if _hides_objects(obj, scope):
+                self._namespaces.update(_namespaces_of(obj))
+                self._folders |= surroundings(obj)
+                if obj.namespace is None or has_placeholder(obj.namespace):
+                    self._folders_without_namespace |= surroundings(obj)
+
+    def covers(self, near: KubeObject) -> bool:
+        folders = self._folders if near.namespace is None else self._folders_without_namespace
+        return near.namespace in self._namespaces or not folders.isdisjoint(surroundings(near))
+
+
+def _namespaces_of(maker: KubeObject) -> Iterator[str]:
+    for name in (maker.namespace, maker.spec.get("targetNamespace"), dig(maker.spec, "destination", "namespace")):
+        if isinstance(name, str):
+            yield name
+
+
+def _hides_objects(obj: KubeObject, scope: Scope) -> bool:
+    """Also true where a name or a label is not known, since a reference to it cannot be recognised."""
+    if "{" in f"{obj.name}{obj.namespace}":
+        return True
+    if obj.pods:
+        return any(
+            not is_verbatim(workload)
+            or not obj.is_readable((*workload.pod.path, "metadata", "labels"))
+            or "{" in "".join(workload.pod.labels.values())
+            for workload in scope.workloads(obj)
+        )
+    if obj.is_builtin:
+        return not obj.is_readable(("spec", "template"))
+    return makes_pods(obj) or obj.kind == "Gateway" or obj.group not in _PASSIVE_GROUPS
