@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import Json
 from k8slint.kube.problems import Problem
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Container, Workload
@@ -30,6 +31,8 @@ class Context(NamedTuple):
     """The rules of `--select`, if it was given."""
     nodes: "EmptyNodes | None" = None
     """None if no node is known."""
+    json_schema: Callable[[str, str], Json | None] = lambda api_version, kind: None
+    """The plain JSON Schema that `--schemas` has for an apiVersion and a kind."""
 
     @property
     def version(self) -> int:

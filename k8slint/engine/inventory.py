@@ -14,6 +14,7 @@ from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Workload
 from k8slint.results import NotChecked, TaskResult
 from k8slint.sources.discovery import Inputs, discover
+from k8slint.sources.json_schemas import JsonSchemas
 from k8slint.sources.origins import STDIN
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Inventory:
         self.unreadable: list[str] = []
         self.not_checked: list[NotChecked] = []
         self.troubles: list[str] = []
+        self.json_schemas = JsonSchemas((), self.troubles)
 
     def workloads(self) -> Iterator[tuple[Group, Entry, Workload]]:
         for group in self.groups:
@@ -66,6 +68,7 @@ def take_inventory(paths: Sequence[str], settings: Settings, progress: Progress 
     inventory = Inventory()
     inventory.is_whole = inputs.is_whole
     inventory.troubles += inputs.troubles
+    inventory.json_schemas = JsonSchemas(inputs.json_schemas, inventory.troubles)
     inventory.not_checked += inputs.not_checked
 
     batches = make_batches([*inputs.files, *inputs.context_files])

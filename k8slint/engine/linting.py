@@ -92,7 +92,7 @@ def _placed_problems(inventory: Inventory, settings: Settings, selection: Select
             rules = selection.for_paths(entry.origin.name)
             problems = entry.problems
             if entry.obj:
-                context = Context(group.scope, rules.options, rules.selected, nodes)
+                context = Context(group.scope, rules.options, rules.selected, nodes, inventory.json_schemas.find)
                 problems = [*problems, *_run_checks(entry.obj, entry, context, rules, inventory)]
                 problems = list(_past_placeholders(problems, entry.obj, settings))
             for problem in problems:

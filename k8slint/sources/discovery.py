@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from k8slint.config.settings import PathPatterns, Settings, display_path
 from k8slint.results import NotChecked
+from k8slint.sources.json_schemas import is_json_schema
 from k8slint.sources.layout import KUSTOMIZATION_FILES, Layout, folder_of, is_part_of_chart
 from k8slint.sources.walk import walk
 
@@ -22,6 +23,7 @@ class Inputs:
         """Those of `files` that lie under a kustomization, and so may be patches."""
         self.context_files: list[str] = []
         """Read for what they tell about the others, and not reported on."""
+        self.json_schemas: list[str] = []
         self.charts: list[str] = []
         """The charts' folders, without their subcharts."""
         self.renders: list[Render] = []
@@ -40,9 +42,12 @@ def discover(paths: Sequence[str], settings: Settings) -> Inputs:
     inputs.is_whole = not inputs.reads_stdin and all(map(os.path.isdir, named))
     inputs.expects_manifests = inputs.reads_stdin or any(map(os.path.isdir, named))
     files = _files(named, settings.exclude, inputs)
-    context = _files([*settings.context, *settings.schemas], PathPatterns(), inputs)
+    schemas = _files(settings.schemas, PathPatterns(), inputs)
+    context = _files(settings.context, PathPatterns(), inputs) | schemas
     inputs.files = [path for identity, path in files.items() if identity not in context]
-    inputs.context_files = list(context.values())
+    inputs.json_schemas = list(filter(is_json_schema, schemas.values()))
+    unparsed = set(inputs.json_schemas)
+    inputs.context_files = [path for path in context.values() if path not in unparsed]
 
     layout = Layout()
     given = {display_path(path) for path in named if path}

@@ -17,7 +17,10 @@ from typing import NamedTuple
 import k8slint
 from k8slint.kube.schemas.kinds import plural_of
 from tests.admission.random_policies import random_case
+from tests.custom_resources.random_schemas import mutated, random_crd, random_resource
 from tests.oracle.cluster import Cluster, pod_of
+
+RESOURCES_FOR_EACH_CRD = 40
 
 
 class Verdict(NamedTuple):
@@ -107,7 +110,31 @@ def _with_replicas(obj):
         yield {"apiVersion": "v1", "kind": "Pod", **pod, "metadata": pod["metadata"] | metadata}
 
 
-COMPARISONS = {"policies": compare_policies}
+def compare_resources(cluster, seed, count):
+    rng = random.Random(seed)
+    verdicts = []
+    while len(verdicts) < count:
+        crd = random_crd(rng, f"g{seed}-{len(verdicts)}.example.com")
+        assert (reply := create(cluster, None, crd)).ok, reply.body
+        path = f"/apis/{crd['spec']['group']}/v1/widgets"
+        cluster.wait_for(path, lambda path=path: cluster.request("GET", path).ok)
+        resources = (random_resource(rng, crd) for _ in range(RESOURCES_FOR_EACH_CRD))
+        verdicts += [Verdict([crd, resource], _dry_run(cluster, "default", resource)) for resource in resources]
+    return with_lint(cluster, verdicts)
+
+
+def compare_definitions(cluster, seed, count):
+    rng = random.Random(seed)
+    crds = [mutated(rng, random_crd(rng, "example.com", fields=2)) for _ in range(count)]
+    return with_lint(cluster, [Verdict([crd], _dry_run(cluster, None, crd)) for crd in crds])
+
+
+def _dry_run(cluster, namespace, obj):
+    reply = create(cluster, namespace, obj, "&dryRun=All")
+    return None if reply.ok else reply.body["message"]
+
+
+COMPARISONS = {"policies": compare_policies, "resources": compare_resources, "definitions": compare_definitions}
 
 
 def main():

@@ -1,6 +1,6 @@
 """Whether a release serves an object's apiVersion and kind, and what to write instead."""
 
-from k8slint.kube.apis.history import best_api_version, builtin_groups, lifetimes
+from k8slint.kube.apis.history import best_api_version, is_builtin_api, lifetimes
 from k8slint.kube.apis.migration import migration
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem, set_value
@@ -51,7 +51,7 @@ def _served(obj: KubeObject, name: str, releases: range, version: int) -> Proble
 
 
 def _unknown(obj: KubeObject, version: int) -> Problem | None:
-    is_builtin_group = obj.api_version == "v1" or (obj.group and obj.group in builtin_groups())
+    is_builtin_group = is_builtin_api(obj.api_version)
     # A custom resource's group holds a dot. Other tools' files, such as those of kops, use groups that do not.
     if obj.kind in lifetimes() and (is_builtin_group or "." not in obj.group):
         message = f"Kubernetes has no {obj.kind} in {quoted(obj.api_version)}, {_REFUSED}."

@@ -61,8 +61,14 @@ def lifetimes() -> dict[str, dict[str, range]]:
     return kinds
 
 
+def is_builtin_api(api_version: str) -> bool:
+    """Whether the group is one of Kubernetes' own. Other tools' files use versions with no group too."""
+    group = api_version.rpartition("/")[0]
+    return group in _builtin_groups() if group else api_version == "v1"
+
+
 @cache
-def builtin_groups() -> frozenset[str]:
+def _builtin_groups() -> frozenset[str]:
     return frozenset(api_version.rpartition("/")[0] for versions in lifetimes().values() for api_version in versions)
 
 

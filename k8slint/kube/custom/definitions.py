@@ -12,6 +12,10 @@ from k8slint.kube.wording import listed, quoted
 CRD = "CustomResourceDefinition"
 
 
+class UnusableSchemaError(Exception):
+    """The message says why an object's schema cannot be used."""
+
+
 class ServedVersion(NamedTuple):
     crd: KubeObject
     path: FieldPath

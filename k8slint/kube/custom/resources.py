@@ -1,0 +1,98 @@
+"""Judges a custom resource by its definition, or by a plain JSON Schema."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from jsonschema import ValidationError
+from jsonschema.exceptions import UnknownType
+from referencing.exceptions import Unresolvable
+
+from k8slint.kube.custom.definitions import ServedVersion, UnusableSchemaError
+from k8slint.kube.custom.dialect import schema_errors
+from k8slint.kube.custom.messages import explain_error
+from k8slint.kube.custom.schema_rules import schema_problems
+from k8slint.kube.custom.structure import EMBEDS, ENVELOPE, INT_OR_STRING, PRESERVES, Shaper, unknown_field
+from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import FieldPath, Json, dig
+from k8slint.kube.problems import Problem, SeeAlso
+from k8slint.kube.scope import Scope
+
+
+def definition_problems(obj: KubeObject, served: ServedVersion, scope: Scope) -> list[Problem]:
+    schema = _usable_schema(served, scope)
+    shaper = Shaper(scope.version)
+    shaped = shaper.shape(obj.data, schema)
+    if dig(served.spec, "subresources", "status") is not None:
+        shaped.pop("status", None)  # Only a controller can write it.
+    problems = shaper.problems
+    for error in _first_for_each_field(schema_errors(schema, shaped), shaper.meant):
+        source = SeeAlso((*served.schema_path, *error.absolute_schema_path), "the schema", served.crd)
+        problems.append(explain_error(error)._replace(related=(source,)))
+    return problems
+
+
+def json_schema_problems(obj: KubeObject, schema: Json) -> list[Problem]:
+    """Such a schema says nothing of subresources, and converters close `metadata`, so neither is judged."""
+    try:
+        errors = [e for e in schema_errors(schema, _without_nulls(obj.data)) if not _is_in(e, "status", "metadata")]
+        unknown = [found for error in errors if error.validator == "additionalProperties" for found in _unknown(error)]
+        others = (error for error in errors if error.validator != "additionalProperties")
+        meant = [path for _, path in unknown if path]
+        return [*(problem for problem, _ in unknown), *map(explain_error, _first_for_each_field(others, meant))]
+    except Unresolvable:
+        raise UnusableSchemaError("its JSON Schema refers to another document, which is never fetched") from None
+    except (UnknownType, TypeError, AttributeError, LookupError, ValueError, RecursionError, re.error):
+        raise UnusableSchemaError("its JSON Schema is not valid") from None
+
+
+def _usable_schema(served: ServedVersion, scope: Scope) -> Json:
+    """Vetted once for all of its resources, in every render."""
+    schemas = (scope.outer or scope).derived(_usable_schemas)
+    key = served.crd, served.path
+    if key not in schemas:
+        written = dig(served.crd.data, *served.schema_path)
+        schemas[key] = None if schema_problems(written, ()) else _without_nulls(written, in_lists=True)
+    if (schema := schemas[key]) is None:
+        raise UnusableSchemaError(f"the schema in {served.crd} is not valid")
+    return schema
+
+
+def _usable_schemas(_: Scope) -> dict[tuple[KubeObject, FieldPath], Json | None]:
+    return {}
+
+
+def _is_in(error: ValidationError, *keys: str) -> bool:
+    return bool(error.absolute_path) and error.absolute_path[0] in keys
+
+
+def _unknown(error: ValidationError) -> Iterator[tuple[Problem, FieldPath | None]]:
+    path, mapping = tuple(error.absolute_path), dig(error.instance)
+    known = dig(error.schema, "properties") or {}
+    patterns = dig(error.schema, "patternProperties") or ()
+    envelope = (*ENVELOPE, "status") if not path or dig(error.schema, EMBEDS) else ()
+    for key in () if dig(error.schema, PRESERVES) else mapping:
+        if key not in known and key not in envelope and not any(re.search(pattern, key) for pattern in patterns):
+            yield unknown_field(mapping, (*path, key), known, {})
+
+
+def _first_for_each_field(errors: Iterable[ValidationError], meant: list[FieldPath]) -> Iterator[ValidationError]:
+    """A wrong type comes first. A null that its type allows is not judged further, nor is a misspelt field missed."""
+    seen = set(meant)
+    for error in sorted(errors, key=lambda error: not _is_about_type(error)):
+        path = tuple(error.absolute_path)
+        if path not in seen and (error.instance is not None or _is_about_type(error)):
+            seen.add(path)
+            yield error
+
+
+def _is_about_type(error: ValidationError) -> bool:
+    return error.validator in ("type", INT_OR_STRING)
+
+
+def _without_nulls(value: Any, *, in_lists: bool = False) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item, in_lists=in_lists) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item, in_lists=in_lists) for item in value if item is not None or not in_lists]
+    return value

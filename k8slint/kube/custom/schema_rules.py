@@ -1,0 +1,178 @@
+"""What the server demands of the schema in a CustomResourceDefinition."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from k8slint.kube.custom.structure import EMBEDS, INT_OR_STRING, PRESERVES, REFUSED
+from k8slint.kube.paths import FieldPath, Json, dig
+from k8slint.kube.problems import Problem
+from k8slint.kube.wording import did_you_mean, listed, quoted
+
+_LIST_TYPE = "x-kubernetes-list-type"
+_MAP_KEYS = "x-kubernetes-list-map-keys"
+_MAP_TYPE = "x-kubernetes-map-type"
+_EXTENSIONS = frozenset({EMBEDS, PRESERVES, _LIST_TYPE, _MAP_KEYS})
+JUNCTORS = ("allOf", "anyOf", "oneOf")
+_TYPES: dict[str, tuple[type, ...]] = {
+    "array": (list,),
+    "boolean": (bool,),
+    "integer": (int,),
+    "number": (int, float),
+    "object": (dict,),
+    "string": (str,),
+}
+_KEYWORDS_BY_TYPE = {
+    "array": f"allOf anyOf enum oneOf required {_MAP_KEYS} x-kubernetes-validations",
+    "boolean": f"exclusiveMaximum exclusiveMinimum nullable uniqueItems {EMBEDS} {INT_OR_STRING} {PRESERVES}",
+    "integer": "maxItems maxLength maxProperties minItems minLength minProperties",
+    "number": "maximum minimum multipleOf",
+    "object": "definitions dependencies externalDocs items not patternProperties properties",
+    "string": f"$ref $schema description format id pattern title type {_LIST_TYPE} {_MAP_TYPE}",
+}
+_KEYWORDS = {
+    **{keyword: _TYPES[name] for name, keywords in _KEYWORDS_BY_TYPE.items() for keyword in keywords.split()},
+    **dict.fromkeys(("additionalItems", "additionalProperties"), (dict, bool)),
+    **dict.fromkeys(("default", "example"), (dict, list, str, int, float, bool)),
+}
+_UNSUPPORTED = frozenset(
+    {"$ref", "$schema", "additionalItems", "definitions", "dependencies", "id", "patternProperties", "uniqueItems"}
+)
+
+
+def refusal(path: FieldPath, fault: str, cure: str = "", *, on_key: bool = False) -> Problem:
+    return Problem("invalid-crd", path, f"{fault}, {REFUSED}. {cure}".rstrip(), on_key=on_key)
+
+
+def schema_problems(schema: Any, path: FieldPath) -> list[Problem]:
+    problems: list[Problem] = []
+    _walk(schema, path, problems, is_strict=True, is_structural=True)
+    if problems:
+        return problems
+    if schema.get("type") not in ("object", None):
+        problems.append(refusal((*path, "type"), "The root of a schema must be of type `object`"))
+    problems += (
+        refusal((*path, keyword), f"The root of a schema cannot have `{keyword}`", "Remove it.", on_key=True)
+        for keyword in ("additionalProperties", "nullable")
+        if schema.get(keyword)
+    )
+    for name in dig(schema, "properties", "metadata", "properties") or ():
+        if name not in ("name", "generateName"):
+            fault = "A schema may restrict only `name` and `generateName` in `metadata`"
+            problems.append(refusal((*path, "properties", "metadata", "properties", name), fault, on_key=True))
+    return problems
+
+
+def _walk(schema: Any, path: FieldPath, problems: list[Problem], *, is_strict: bool, is_structural: bool) -> None:
+    """Not strict below `items` and `additionalProperties`, where the server drops unknown keywords."""
+    if not isinstance(schema, dict):
+        problems.append(refusal(path, "A schema must be a mapping that has at least a `type`"))
+        return
+    if faults := list(_keyword_problems(schema, path, is_strict)):
+        problems += faults
+        return
+    problems += _structural_problems(schema, path) if is_structural else _branch_problems(schema, path)
+    for name, child in (schema.get("properties") or {}).items():
+        _walk(child or {}, (*path, "properties", name), problems, is_strict=is_strict, is_structural=is_structural)
+    for keyword in ("items", "additionalProperties"):
+        if isinstance(schema.get(keyword), dict):
+            _walk(schema[keyword], (*path, keyword), problems, is_strict=False, is_structural=is_structural)
+    for keyword in JUNCTORS:
+        for index, branch in enumerate(schema.get(keyword) or ()):
+            _walk(branch or {}, (*path, keyword, index), problems, is_strict=is_strict, is_structural=False)
+    if schema.get("not"):
+        _walk(schema["not"], (*path, "not"), problems, is_strict=is_strict, is_structural=False)
+
+
+def _keyword_problems(schema: Json, path: FieldPath, is_strict: bool) -> Iterator[Problem]:
+    for keyword, value in schema.items():
+        types = _KEYWORDS.get(keyword)
+        if value is None or (keyword == "items" and value == []):
+            continue
+        if types is None:
+            if is_strict:
+                cure = did_you_mean(keyword, _KEYWORDS).strip() or "Remove it, or move it under `properties`."
+                yield refusal((*path, keyword), f"A schema has no keyword {quoted(keyword)}", cure, on_key=True)
+        elif type(value) not in types or (
+            keyword in ("required", _MAP_KEYS) and not all(type(v) is str for v in value)
+        ):
+            wanted = listed((name for name, kinds in _TYPES.items() if kinds[-1] in types), "or")
+            items = " of strings" if keyword in ("required", _MAP_KEYS) else ""
+            yield refusal((*path, keyword), f"`{keyword}` must be of type {wanted}{items}")
+        elif value and keyword in _UNSUPPORTED:
+            cure = f"Use `{_LIST_TYPE}: set`." if keyword == "uniqueItems" else "Write the schema out without it."
+            yield refusal((*path, keyword), f"Kubernetes does not support `{keyword}`", cure, on_key=True)
+        elif keyword == "pattern" and ("(?" in value or "\\" in value):
+            from k8slint.kube.custom.patterns import unsupported_syntax
+
+            if piece := unsupported_syntax(value):
+                yield refusal(
+                    (*path, keyword), f"Go's regular expressions have no {quoted(piece)}", "Write it without."
+                )
+
+
+def _structural_problems(schema: Json, path: FieldPath) -> Iterator[Problem]:
+    name = schema.get("type")
+    if not name and not (schema.get(INT_OR_STRING) or schema.get(PRESERVES)):
+        yield refusal((*path, "type"), "This schema has no `type`", f"Add one, or `{PRESERVES}: true`.")
+    elif name and name not in _TYPES:
+        yield refusal((*path, "type"), f"{quoted(name)} is not a type", f"Use {listed(map(quoted, _TYPES), 'or')}.")
+    elif name == "array" and not isinstance(schema.get("items"), dict):
+        yield refusal((*path, "items"), "The schema of an array has no `items`", "Add it.")
+    elif schema.get("default") is not None and "additionalProperties" not in path:  # The server does not look there.
+        yield from _default_problems(schema, path)
+    if schema.get("properties") and schema.get("additionalProperties") not in (None, True):
+        fault = "A schema cannot have both `properties` and `additionalProperties`"
+        yield refusal((*path, "additionalProperties"), fault, "Unknown fields are refused without it.", on_key=True)
+    if not _EXTENSIONS.isdisjoint(schema):
+        yield from _extension_problems(schema, path)
+
+
+def _extension_problems(schema: Json, path: FieldPath) -> Iterator[Problem]:
+    if schema.get(PRESERVES) is False:
+        yield refusal((*path, PRESERVES), f"`{PRESERVES}` cannot be false", "Remove it.")
+    elif schema.get(PRESERVES) and schema.get(INT_OR_STRING):
+        yield refusal((*path, PRESERVES), "An int-or-string has no unknown fields to preserve", "Remove this.")
+    if schema.get(EMBEDS) and (
+        schema.get("type") != "object" or not (schema.get("properties") or schema.get(PRESERVES))
+    ):
+        yield refusal((*path, EMBEDS), f"An embedded resource must be an object with `properties` or `{PRESERVES}`")
+    if schema.get(_MAP_KEYS) and schema.get(_LIST_TYPE) != "map":
+        yield refusal(
+            (*path, _MAP_KEYS), "Only a list of type `map` has keys", f"Set `{_LIST_TYPE}: map`.", on_key=True
+        )
+    elif schema.get(_LIST_TYPE) is not None:
+        yield from _list_problems(schema, path)
+
+
+def _default_problems(schema: Json, path: FieldPath) -> Iterator[Problem]:
+    default, name = schema["default"], schema.get("type")
+    if name and type(default) not in _TYPES[name] and not schema.get(INT_OR_STRING):
+        yield refusal((*path, "default"), f"The default is not of type `{name}`")
+    elif schema.get("enum") and default not in schema["enum"]:
+        yield refusal((*path, "default"), "The default is not among the choices in `enum`")
+
+
+def _list_problems(schema: Json, path: FieldPath) -> Iterator[Problem]:
+    items = schema.get("items") or {}
+    if schema[_LIST_TYPE] not in ("atomic", "map", "set") or schema.get("type") != "array":
+        yield refusal((*path, _LIST_TYPE), f"`{_LIST_TYPE}` must be `atomic`, `map` or `set`, and on an array")
+    elif schema[_LIST_TYPE] == "map" and not schema.get(_MAP_KEYS):
+        yield refusal((*path, _LIST_TYPE), f"A list of type `map` has no `{_MAP_KEYS}`", "Add them.")
+    elif schema[_LIST_TYPE] != "atomic" and items.get("nullable"):
+        yield refusal((*path, "items", "nullable"), "The items of a set or a map cannot be nullable", "Remove this.")
+    elif schema[_LIST_TYPE] == "set" and items.get("type") == "object" and items.get(_MAP_TYPE) != "atomic":
+        yield refusal((*path, _LIST_TYPE), "The objects in a set must be atomic", f"Give them `{_MAP_TYPE}: atomic`.")
+    required = items.get("required")
+    for index, key in enumerate(schema.get(_MAP_KEYS) or ()):
+        is_required = isinstance(required, list) and key in required
+        if not is_required and dig(items, "properties", key, "default") is None:
+            fault = f"The key {quoted(key)} may be missing from an item"
+            yield refusal((*path, _MAP_KEYS, index), fault, "Make it required, or give it a default.")
+
+
+def _branch_problems(schema: Json, path: FieldPath) -> Iterator[Problem]:
+    """The types of an int-or-string are the one exception."""
+    for keyword in ("additionalProperties", "default", "description", "nullable", "type"):
+        if schema.get(keyword) and schema not in ({"type": "integer"}, {"type": "string"}):
+            fault = f"`{keyword}` cannot stand inside `allOf`, `anyOf`, `oneOf` or `not`"
+            yield refusal((*path, keyword), fault, "Move it to the schema around them.", on_key=True)

@@ -1,0 +1,57 @@
+"""Plain JSON Schemas under `--schemas`, named as for kubeconform. Each is read when an object first needs it."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+
+from k8slint.errors import K8slintError
+from k8slint.kube.paths import Json
+from k8slint.parsing.source import read_source
+
+_HEAD_BYTES = 1024
+
+
+def is_json_schema(path: str) -> bool:
+    """Told by its name and its start, since a catalogue of schemas is far too large to parse."""
+    if not re.search(r"[-_]v\d[a-z\d]*\.json$", path.lower()) or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as stream:
+            return not re.search(rb'"apiVersion"\s*:\s*"apiextensions|"kind"\s*:\s*"Custom', stream.read(_HEAD_BYTES))
+    except OSError:
+        return False
+
+
+class JsonSchemas:
+    def __init__(self, paths: Iterable[str], troubles: list[str]) -> None:
+        self._paths: dict[str, str] = {}
+        self._read: dict[str, Json | None] = {}
+        self._troubles = troubles
+        for path in paths:
+            folder, name = os.path.abspath(path).lower().split(os.sep)[-2:]
+            # A folder named after a group keeps its schemas to that group.
+            is_group = re.fullmatch(r"[-\w]+(\.[-\w]+)*\.[a-z]+", folder) and "_" in name
+            self._paths.setdefault(f"{folder}/{name}" if is_group else name, path)
+
+    def find(self, api_version: str, kind: str) -> Json | None:
+        group, _, version = api_version.lower().rpartition("/")
+        name = kind.lower()
+        for stem in (f"{group}/{name}_{version}", f"{name}-{group.partition('.')[0]}-{version}", f"{name}_{version}"):
+            if path := self._paths.get(f"{stem}.json"):
+                if path not in self._read:
+                    self._read[path] = self._load(path)
+                return self._read[path]
+        return None
+
+    def _load(self, path: str) -> Json | None:
+        try:
+            schema = json.loads(read_source(path).text)
+            if isinstance(schema, dict):
+                return schema
+            self._troubles.append(f"cannot use {path} as a JSON Schema: it is not a mapping")
+        except K8slintError as error:
+            self._troubles.append(str(error))
+        except (ValueError, RecursionError) as error:
+            self._troubles.append(f"cannot use {path} as a JSON Schema: {error}")
+        return None
