@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from fractions import Fraction
-from itertools import pairwise
+from itertools import chain, filterfalse, pairwise
 from math import ceil, isnan
 from statistics import fmean, median
 from typing import NamedTuple
@@ -65,7 +65,7 @@ def pods_at_the_end(pods: Iterable[Series]) -> int:
 
 
 def _known(columns: Iterable[Iterable[float]]) -> Iterator[float]:
-    return (value for column in columns for value in column if not isnan(value))
+    return filterfalse(isnan, chain.from_iterable(columns))
 
 
 def _percentile(ordered_cores: list[float], percent: float) -> int | None:

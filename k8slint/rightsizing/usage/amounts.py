@@ -13,9 +13,10 @@ _CELL = re.compile(r"\+?([0-9.,][0-9.,' ]*?)(?:[eE]([-+]?[0-9]{1,3}))? ?([a-zA-Z
 _PLAIN = re.compile(r"[0-9]+[.,]?[0-9]*|[.,][0-9]+")
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}([.,' ])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)([.,])([0-9]+))?")
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_BEYOND_DOUBT = re.compile(r"[0-9]+[.,](?:[0-9]{4,}|[0-9]{1,2})")
 _OTHER_MARK = {".": ",", ",": "."}
 _LONGEST_CELL = 64
-_MOST_REMEMBERED = 100_000
+_MOST_REMEMBERED = 10_000
 
 
 class Measure(NamedTuple):
@@ -70,38 +71,40 @@ class AmountReader:
 
     def read(self, cell: str) -> float:
         amount = self._remembered.get(cell)
-        if amount is None:
-            amount = float(cell) * self._scale if cell.isdecimal() else None
-            if amount is None or amount > self._measure.most:
-                amount = self._parse(cell)
-            elif not self._unit and amount > self.largest_bare:
+        if amount is not None:
+            return amount
+        if cell.isdecimal() or _BEYOND_DOUBT.fullmatch(cell):
+            amount, unit = float(cell.replace(",", ".")) * self._scale, self._unit
+        else:
+            amount, unit = self._parse(cell)
+        if amount > self._measure.most:
+            raise CellError(
+                f"{quoted(cell)} is too much {self._measure.name} for one container. "
+                f"Name its unit, in the cell or in the header, as in {self._measure.examples}."
+            )
+        if not unit:
+            if amount > self.largest_bare:
                 self.largest_bare = amount
-            if len(self._remembered) < _MOST_REMEMBERED:
-                self._remembered[cell] = amount
+            if amount % 1 > 0:
+                self.has_bare_fraction = True
+        if len(self._remembered) < _MOST_REMEMBERED:
+            self._remembered[cell] = amount
         return amount
 
-    def _parse(self, cell: str) -> float:
+    def _parse(self, cell: str) -> tuple[float, str]:
+        """The amount, and the unit that it was given in, if any."""
         text = _tidy(cell)
         form = _CELL.fullmatch(text) if len(text) <= _LONGEST_CELL else None
         if not form:
             if text.lower() in _NO_VALUE:
-                return MISSING
+                return MISSING, ""
             raise self._unreadable(cell)
         digits, exponent, unit = form.groups("")
         scale = self._scale_of(unit, cell) if unit else self._scale
         number = digits.replace(",", ".") if exponent else self._ungrouped(digits, scale, cell)
         if not _PLAIN.fullmatch(number):
             raise self._unreadable(cell)
-        amount = float(f"{number}e{exponent or 0}") * scale
-        if amount > self._measure.most:
-            raise CellError(
-                f"{quoted(cell)} is too much {self._measure.name} for one container. "
-                f"Name its unit, in the cell or in the header, as in {self._measure.examples}."
-            )
-        if not unit and not self._unit:
-            self.largest_bare = max(self.largest_bare, amount)
-            self.has_bare_fraction |= not amount.is_integer()
-        return amount
+        return float(f"{number}e{exponent or 0}") * scale, unit or self._unit
 
     def _scale_of(self, unit: str, cell: str) -> float:
         if self._measure is MEMORY and unit == "m":

@@ -77,6 +77,7 @@ class TableReader:
     def read(self) -> Usage:
         columns, width = self._layout.columns, len(self._layout.header)
         names_of = itemgetter(*self._names)
+        when_of = _joined(self._when)
         cpu_at, memory_at = columns["cpu"].position, columns["memory"].position
         throttled_at = columns["throttled"].position if "throttled" in columns else None
         format_at = columns[FORMAT_COLUMN].position if FORMAT_COLUMN in columns else None
@@ -91,15 +92,16 @@ class TableReader:
                     continue
                 cpu, memory = self._cpu.read(cells[cpu_at]), self._memory.read(cells[memory_at])
                 throttled = MISSING if throttled_at is None else self._throttled.read(cells[throttled_at])
-                time = self._time.read(" ".join([cells[position] for position in self._when]))
+                time = self._time.read(when_of(cells))
             except CellError as error:
                 if self._is_header(cells):
                     continue
                 raise RowError(row, error) from None
             if isnan(cpu + memory):
                 self.gaps.append(row)
-            if not (isnan(cpu) and isnan(memory)):
-                series.add(time, cpu, memory, throttled)
+                if isnan(cpu) and isnan(memory):
+                    continue
+            series.add(time, cpu, memory, throttled)
         if format_at is None:
             self._check_units()
         return {key: series for key, series in self._usage.items() if series}
@@ -177,6 +179,12 @@ class TableReader:
                 if reader.read(cells[position]) == reader.largest_bare:
                     return row
         return self._layout.header_row
+
+
+def _joined(positions: Sequence[int]) -> Callable[[list[str]], str]:
+    if len(positions) == 1:
+        return itemgetter(positions[0])
+    return lambda cells: " ".join(cells[position] for position in positions)
 
 
 def _check_format(cell: str) -> None:
