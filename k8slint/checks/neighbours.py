@@ -20,8 +20,15 @@ def deployed_together(near: KubeObject, other: KubeObject, scope: Scope) -> bool
         return True
     if not scope.is_complete(near) or near not in scope.find(near.key, near.name, other, near.namespace):
         return False
-    in_one_namespace = near.namespace is not None and near.namespace == other.namespace
-    return in_one_namespace or not surroundings(near).isdisjoint(surroundings(other))
+    if near.namespace is not None and near.namespace == other.namespace:
+        return True
+    are_two_applications = {near.home.folder, other.home.folder} <= scope.derived(_folders_with_workloads)
+    return not are_two_applications and not surroundings(near).isdisjoint(surroundings(other))
+
+
+def _folders_with_workloads(scope: Scope) -> set[tuple[str, ...]]:
+    own = {obj.home.folder for obj in scope.objects if obj.pods}
+    return own | scope.outer.derived(_folders_with_workloads) if scope.outer else own
 
 
 def referred_to(key: str, name: str, near: KubeObject, scope: Scope) -> list[KubeObject]:

@@ -197,6 +197,14 @@ def test_a_key_is_looked_up_in_the_nearest_copy(project):
     assert [finding.file for finding in project.lint(select=["missing-key"])] == ["prod/web.yaml"]
 
 
+def test_a_sibling_folder_counts_unless_it_is_another_application(project):
+    project.write("web/web.yaml", dump(reading("region")))
+    project.write("other/settings.yaml", dump(config_map(level="info")))
+    assert project.rules(select=["missing-key"]) == ["missing-key"]
+    project.write("other/worker.yaml", dump(deployment(name="worker")))
+    assert project.rules(select=["missing-key"]) == []
+
+
 def test_another_environments_copy_is_not_borrowed(project):
     project.write("dev/web.yaml", dump(reading("level"), config_map(level="info")))
     project.write("prod/web.yaml", dump(reading("region")))
