@@ -45,10 +45,21 @@ def _against_request(container: Container, name: str, workload: Workload) -> Ite
             f"{'is under' if limit < request else 'must equal'} its request ({shown})"
         )
         path = container.resource_path("requests", name) if is_written else limit_path
+        if (maximum := _maximum(workload, name)) is not None and maximum < request:
+            cure = f"Lower the request to the maximum, {format_quantity(name, maximum)}."
+            yield _problem(workload, path, "limits", name, fact, cure)
+            return
         problem = _problem(
             workload, path, "limits", name, fact, f"Set a limit of {shown}{'' if must_be_equal else ' or more'}."
         )
         yield problem._replace(fix=set_value(limit_path, shown))
+
+
+def _maximum(workload: Workload, name: str) -> int | None:
+    items = (item for limit_range in workload.limit_ranges for item in limit_items(limit_range))
+    return min(
+        (item.maximum[name] for item in items if item.type == "Container" and name in item.maximum), default=None
+    )
 
 
 def _against_pod_limits(workload: Workload) -> Iterator[Problem]:

@@ -24,10 +24,10 @@ def explain_excess(excess: Excess, scope: Scope) -> Problem:
     if charge.each and charge.replicas > 1:
         own += f" ({counted(charge.replicas, 'pod')} at {shown(charge.each)})"
     if others:
-        named = [f"{other.obj} {shown(other.amount)}" for other in others[:_NAMED_OTHERS]]
+        named = [f"{other.obj} takes {shown(other.amount)}" for other in others[:_NAMED_OTHERS]]
         if rest := len(others) - len(named):
             left = total - charge.amount - sum(other.amount for other in others[:_NAMED_OTHERS])
-            named.append(f"{counted(rest, 'more object')} {shown(left)}")
+            named.append(f"{rest:,} more {'takes' if rest == 1 else 'take'} {shown(left)}")
         own = f"{listed([own, *named])}: {shown(total)} in all"
     path = _line_to_edit(charge, resource, scope)
     related = [SeeAlso(("spec", "hard", resource), "the quota", quota), *_replica_source(charge, scope)]
@@ -53,8 +53,8 @@ def _outcome(excess: Excess) -> str:
 
 def _line_to_edit(charge: Charge, resource: str, scope: Scope) -> FieldPath:
     obj = charge.obj
-    if resource.endswith("requests.storage"):
-        return max(claims_of(obj), key=lambda claim: claim.requests.get("storage", 0)).request_path()
+    if resource.endswith("requests.storage") and (claims := list(claims_of(obj))):
+        return max(claims, key=lambda claim: claim.requests.get("storage", 0)).request_path()
     if resource.startswith("services."):
         return ("spec", "type")
     if charge.each and resource.startswith(_POD_RESOURCES):

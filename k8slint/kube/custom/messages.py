@@ -72,6 +72,8 @@ def _demand(error: ValidationError, keyword: str, bound: Any) -> str:
             return f"have {_ALTERNATIVES[keyword]} of {listed(choices, 'or')}"
         return f"fit {_ALTERNATIVES[keyword]} of the forms in its schema's `{keyword}`"
     return {
+        "exclusiveMaximum": f"be below {bound}",
+        "exclusiveMinimum": f"be above {bound}",
         "format": f"be {error.message}",
         "multipleOf": f"be a multiple of {bound}",
         "pattern": f"match {quoted(bound)}",

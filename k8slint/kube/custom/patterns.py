@@ -133,6 +133,9 @@ def _in_python(token: str) -> str:
         members = re.findall(rf"(?s)\[:\^?\w+:\]|{_ESCAPE}|.", token[1 + len(negation) : -1])
         if not members or "--" in token:
             raise ValueError("a class that Python may read differently")
+        for index, member in enumerate(members[:-1]):
+            if members[index + 1] == "-" and re.match(r"\\[dDsSwWpP]|\[:", member):  # A class starts no range.
+                members[index + 1] = r"\-"
         return f"[{negation}{''.join(map(_member, members))}]"
     return token if token == "." else f"[{_member(token)}]"
 

@@ -168,6 +168,8 @@ def _list_problems(schema: Json, path: FieldPath) -> Iterator[Problem]:
         if not is_required and dig(items, "properties", key, "default") is None:
             fault = f"The key {quoted(key)} may be missing from an item"
             yield refusal((*path, _MAP_KEYS, index), fault, "Make it required, or give it a default.")
+        elif dig(items, "properties", key, "nullable"):
+            yield refusal((*path, "items", "properties", key, "nullable"), "A key cannot be nullable", "Remove this.")
 
 
 def _branch_problems(schema: Json, path: FieldPath) -> Iterator[Problem]:

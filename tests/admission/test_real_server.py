@@ -1,0 +1,23 @@
+"""A small run of each comparison in compare.py."""
+
+import pytest
+
+from tests.admission.compare import COMPARISONS
+from tests.oracle.cluster import Cluster
+
+
+@pytest.fixture(scope="module")
+def cluster(program):
+    program("etcd")
+    program("kube-apiserver")
+    with Cluster() as running:
+        yield running
+
+
+@pytest.mark.parametrize("subject", COMPARISONS)
+def test_agrees_with_the_api_server(cluster, subject):
+    verdicts = COMPARISONS[subject](cluster, seed=0, count=80)
+    assert [verdict for verdict in verdicts if verdict.is_false_refusal] == []
+    refused = [verdict for verdict in verdicts if verdict.server]
+    assert 10 < len(refused) < len(verdicts) - 10
+    assert sum(verdict.is_miss for verdict in refused) <= len(refused) // 10
