@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 from click import style
@@ -32,12 +32,22 @@ def _file_diff(change: Change, secrets: str) -> Iterator[str]:
     old, new = _lines(bom + masked(before, secrets)), _lines(bom + masked(after, secrets))
     yield style(f"--- {_file_name(f'a/{change.file}')}", bold=True)
     yield style(f"+++ {_file_name(f'b/{change.file}')}", bold=True)
-    for hunk in SequenceMatcher(None, _lines(before), _lines(after)).get_grouped_opcodes(_CONTEXT):
+    for hunk in _hunks(_lines(bom + before), _lines(bom + after), old):
         yield style(f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@", fg="cyan")
         for tag, old_start, old_end, new_start, new_end in hunk:
             yield from _signed(" " if tag == "equal" else "-", old[old_start:old_end])
             if tag != "equal":
                 yield from _signed("+", new[new_start:new_end])
+
+
+def _hunks(before: list[str], after: list[str], shown: list[str]) -> Sequence[Sequence[tuple[str, int, int, int, int]]]:
+    """With less context if that leaves a masked line out, since the diff then still applies."""
+    matcher = SequenceMatcher(None, before, after)
+    for context in range(_CONTEXT, 0, -1):
+        hunks = list(matcher.get_grouped_opcodes(context))
+        if all(before[hunk[0][1] : hunk[-1][2]] == shown[hunk[0][1] : hunk[-1][2]] for hunk in hunks):
+            break
+    return hunks
 
 
 def _lines(text: str) -> list[str]:

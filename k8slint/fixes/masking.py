@@ -14,7 +14,8 @@ from k8slint.parsing.nodes import Node
 MASK = "***"
 
 _CREDENTIAL = re.compile(r"(?i)(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private)[_-]?key)$")
-_EMBEDDED_SECRET = re.compile(r"(?i)kind[\"']?:\s*[\"']?secret\b|/(?:string)?data/")
+_EMBEDDED_SECRET = re.compile(r"(?i)kind[\"']?:\s*[\"']?secret\b|\bpath[\"']?:\s*[\"']?/(?:string)?data\b")
+_PATCHED_DATA = re.compile(r"/(?:data|stringData)(?:/|$)")
 _PUBLIC = ("apiVersion", "kind", "type", "immutable", "name", "namespace", "labels")
 _SHORTEST_TRACED = 4
 
@@ -66,7 +67,7 @@ def _secret_spans(node: Node, secrets: str, text: str) -> Iterator[tuple[int, in
     else:
         for step, child in node.children.items():
             name = _text_at(node, "name") if step == "value" else str(step)
-            if step == "secretGenerator":
+            if step == "secretGenerator" or (step == "value" and _PATCHED_DATA.match(_text_at(node, "path"))):
                 yield from _all_values(child, ())
             elif child.kind == "scalar" and child.text not in ("", "true", "false") and _CREDENTIAL.search(name):
                 yield child.start, child.end

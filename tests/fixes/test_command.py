@@ -134,6 +134,15 @@ def test_diff_shows_no_secret(project, secret):
     assert "987654" not in run.stdout + run.stderr
 
 
+def test_diff_leaves_out_context_that_it_would_have_to_mask(project, program):
+    env = "      env:\n        - {name: PASSWORD, value: hunter2}\n        - {name: USER, value: shop}\n"
+    path = project.write("app.yaml", POD.replace("      env:\n", env))
+    diff = project.run("--diff").stdout
+    assert "hunter2" not in diff
+    subprocess.run([program("git"), "apply"], input=diff, text=True, check=True)
+    assert path.read_text() == FIXED.replace("      env:\n", env)
+
+
 def test_diff_cannot_steer_a_terminal_or_a_runner(project):
     args = "      args:\n        - |\n          ::error::x ##[error]y \u202e\n      env:"
     project.write("\x1b[2J.yaml", POD.replace("      env:", args))
