@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from k8slint.config.settings import Settings
 from k8slint.engine.batches import Batch, make_batches, run_batches
+from k8slint.engine.fragments import as_part, unless_patch
 from k8slint.engine.loading import Entry, Loaded, LoadOptions, home_of, load_source
 from k8slint.engine.tasks import Outcome, Progress, Tally
 from k8slint.errors import K8slintError
 from k8slint.kube.objects import Home, KubeObject
-from k8slint.kube.problems import Problem
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Workload
 from k8slint.results import NotChecked, TaskResult
@@ -79,13 +79,12 @@ def take_inventory(paths: Sequence[str], settings: Settings, progress: Progress 
         from k8slint.engine.rendering import run_renders
 
         renders = run_renders(inputs.renders, options, settings, tally)
-        salvaged = _salvaged_files(renders, inputs, settings)
-        inputs.strays.update(salvaged)
-        tally.total += len(batches := make_batches(salvaged))
-        outcomes += _read(batches, options, settings, tally)
+        tally.total += len(batches := make_batches(_salvaged_files(renders, inputs, settings)))
+        for outcome in _read(batches, options, settings, tally):
+            outcomes.append(outcome._replace(loaded=[as_part(loaded) for loaded in outcome.loaded]))
 
     plain = [loaded for outcome in outcomes for loaded in outcome.loaded]
-    plain = [_unless_patch(loaded) if loaded.name in inputs.strays else loaded for loaded in plain]
+    plain = [unless_patch(loaded) if loaded.name in inputs.strays else loaded for loaded in plain]
     if inputs.reads_stdin:
         plain.append(_load_stdin(options))
     is_whole = inputs.is_whole and not any(outcome.status for outcome in outcomes)
@@ -113,20 +112,6 @@ def _salvaged_files(renders: list["Finished"], inputs: Inputs, settings: Setting
     read = {*inputs.files, *inputs.context_files, *(file for render in renders for file in render.files)}
     left = {file for render in renders for file in render.salvage.files} - read
     return sorted(file for file in left if not settings.exclude.match(file))
-
-
-def _unless_patch(loaded: Loaded) -> Loaded:
-    """A file under a kustomization that lacks required fields is a patch, even if no kustomization names it."""
-    if not any(_marks_a_patch(problem) for entry in loaded.entries for problem in entry.problems):
-        return loaded
-    patch = Loaded(loaded.name)
-    reason = "it lacks required fields and lies under a kustomization, so it is taken for a patch"
-    patch.not_checked.append(NotChecked(loaded.name, reason, "patch"))
-    return patch
-
-
-def _marks_a_patch(problem: Problem) -> bool:
-    return problem.rule == "missing-field" or problem.path[-1:] == ("$patch",)
 
 
 def _load_stdin(options: LoadOptions) -> Loaded:
@@ -172,7 +157,7 @@ def _add_renders(inventory: Inventory, renders: list["Finished"], is_whole: bool
         outcomes.append(outcome)
         for loaded in outcome.loaded:
             entries = {entry.obj: entry for entry in loaded.entries if entry.obj}
-            is_complete = is_whole and not (finished.is_part or loaded.blind_spots)
+            is_complete = is_whole and not loaded.blind_spots
             scope = Scope(list(entries), outer.version, outer=outer, is_whole=is_complete)
             inventory.entry_of |= entries
             inventory.groups.append(Group(outcome.name, scope, loaded.entries, finished.render))

@@ -9,7 +9,7 @@ from k8slint.engine.manifests import is_manifest, is_tool_config, may_be_manifes
 from k8slint.errors import K8slintError, describe_bug
 from k8slint.kube.decoding import decode_object
 from k8slint.kube.objects import Home, KubeObject
-from k8slint.kube.paths import FieldPath
+from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Problem
 from k8slint.kube.validation import validate
 from k8slint.parsing.documents import Document, read_documents
@@ -43,6 +43,8 @@ class Entry(NamedTuple):
     faults: list[Fault]
 
     def locate(self, path: FieldPath, *, on_key: bool = False) -> Place:
+        if on_key and self.obj and self.obj.is_builtin and isinstance(dig(self.obj.data, *path), (dict, list)):
+            on_key = False  # A key that was decoded is sound, so in a chart the line to edit is its value's.
         return self.origin.locate((*self.prefix, *path), on_key=on_key)
 
     def site(self, path: FieldPath) -> Site | None:

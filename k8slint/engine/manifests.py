@@ -9,7 +9,14 @@ from k8slint.kube.schemas.kinds import builtin_kinds
 from k8slint.parsing.documents import Document
 
 _MARKS = ("apiVersion", "kind", "metadata")
-_TOOL_GROUPS = ("kustomize.config.k8s.io/", "skaffold/", "kind.x-k8s.io/", "kubeadm.k8s.io/", "backstage.io/")
+_TOOL_GROUPS = (
+    "kustomize.config.k8s.io/",
+    "skaffold/",
+    "kind.x-k8s.io/",
+    "kubeadm.k8s.io/",
+    "backstage.io/",
+    "tanka.dev/",
+)
 
 
 def may_be_manifest(text: str) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from k8slint.config.settings import PathPatterns, Settings, display_path
 from k8slint.results import NotChecked
 from k8slint.sources.json_schemas import is_json_schema
-from k8slint.sources.layout import KUSTOMIZATION_FILES, Layout, folder_of, is_part_of_chart
+from k8slint.sources.layout import KUSTOMIZATION_FILES, Layout, folder_of
 from k8slint.sources.walk import walk
 
 if TYPE_CHECKING:
@@ -78,17 +78,16 @@ def _is_worth_reading(path: str) -> bool:
 def _take_charts(inputs: Inputs, given: set[str], layout: Layout, settings: Settings) -> None:
     """Replaces the files of charts with the charts. A subchart stands alone only if it is asked for by name."""
     standalone = given | {release.chart for release in settings.helm}
-    found = set()
+    found: set[str] = set()
     plain = []
     for path in inputs.files:
-        charts = layout.charts_around(folder_of(path))
-        is_part = bool(charts) and is_part_of_chart(path, charts[0])
-        if is_part or (charts and path in given and "values" in path.rpartition("/")[2]):
-            found.update(standalone.intersection(charts))
-            if given.isdisjoint(charts):
-                found.add(charts[-1])
-        if not is_part:
+        if not layout.charts_of(path):
             plain.append(path)
+            if path not in given:
+                continue
+        # Any file that is named in a chart's folder may be one that the templates read.
+        charts = layout.charts_around(folder_of(path))
+        found.update(standalone.intersection(charts), charts[-1:] if given.isdisjoint(charts) else ())
     if settings.helm:
         read = set(inputs.files)
         found.update(release.chart for release in settings.helm if not read.isdisjoint(release.values))

@@ -19,18 +19,8 @@ def joined(folder: str, path: str) -> str:
     return display_path(os.path.join(folder, path))
 
 
-def is_within(path: str, folder: str) -> bool:
-    return display_path(path, folder).partition("/")[0] != ".."
-
-
 def kustomization_in(folder: str) -> str | None:
     return next((joined(folder, name) for name in KUSTOMIZATION_FILES if os.path.isfile(f"{folder}/{name}")), None)
-
-
-def is_part_of_chart(path: str, chart: str) -> bool:
-    """A chart's folder may also hold manifests that Helm never reads, such as those in examples/."""
-    first = display_path(path, chart).partition("/")[0]
-    return first in (CHART_FILE, *_CHART_FOLDERS) or first.startswith("values")
 
 
 class Layout:
@@ -39,6 +29,12 @@ class Layout:
     def __init__(self) -> None:
         self._charts: dict[str, tuple[str, ...]] = {}
         self._kustomized: dict[str, bool] = {}
+
+    def charts_of(self, path: str) -> tuple[str, ...]:
+        """As `charts_around`, for a file. A chart's folder may also hold manifests of their own, as in examples/."""
+        charts = self.charts_around(folder_of(path))
+        first = display_path(path, charts[0]).partition("/")[0] if charts else ""
+        return charts if first in (CHART_FILE, *_CHART_FOLDERS) or first.startswith("values") else ()
 
     def charts_around(self, folder: str) -> tuple[str, ...]:
         """The chart that holds `folder`, then each chart that has the last as a subchart."""

@@ -6,6 +6,8 @@ from typing import Any
 
 _HIDDEN = "[hidden]"
 _SHORTEST_SECRET = 4
+_DISTINCT = 8
+"""A shorter secret is hidden only as a whole word: `test` must not eat into `latest`."""
 # go-yaml quotes the first seven characters of a value, and Go prints whole maps.
 _QUOTED_INPUT = (
     r"(?<=!!str `)[^`]*(?=`)",
@@ -23,7 +25,9 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
     lines = {line.strip() for secret in secrets for line in secret.splitlines()}
     for line in sorted(lines, key=lambda line: (-len(line), line)):
         if len(line) >= _SHORTEST_SECRET:
-            text = text.replace(line, _HIDDEN)
+            text = re.sub(
+                rf"(?<![^\W_]){re.escape(line)}(?![^\W_])" if len(line) < _DISTINCT else re.escape(line), _HIDDEN, text
+            )
     return text
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from k8slint.kube.paths import FieldPath
+from k8slint.kube.paths import FieldPath, dig
 from k8slint.parsing.source import Source
 from k8slint.sources.origins import FileOrigin, Place, Site, place_at
 
@@ -21,11 +21,18 @@ class Written(NamedTuple):
     def source(self) -> Source:
         return (self.host or self).origin.source
 
+    @property
+    def value(self) -> Any:
+        return dig(self.origin.document.value, *self.path)
+
     def below(self, *steps: str | int) -> "Written":
         return self._replace(path=(*self.path, *steps))
 
     def exists(self) -> bool:
-        return self.origin.source.tree(self.origin.document).follow(self.path).depth == len(self.path)
+        """Whether a key or an item is written there, even with no value."""
+        return bool(self.path) and self.origin.source.tree(self.origin.document).follow(self.path).depth == len(
+            self.path
+        )
 
     def place(self, *, on_key: bool = False) -> Place:
         place = self.origin.locate(self.path, on_key=on_key)

@@ -2,9 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
 
 from k8slint.sources.traced import Traced
+
+_KINDS: dict[str, type] = {
+    "map": dict,
+    "map[string]interface {}": dict,
+    "slice": list,
+    "[]interface {}": list,
+    "string": str,
+    "bool": bool,
+    "invalid": type(None),
+}
 
 
 class Unknown(Traced):
@@ -35,10 +44,9 @@ def _first_set(*choices: Traced) -> Traced:
     return choices[0]
 
 
-def _default(fallback: Traced, *given: Traced) -> Traced:
-    if fallback.value in (0, False) and not any(map(truth, given)) and given and given[0].value is None:
-        return Unknown(*given) if isinstance(given[0], Unknown) else fallback
-    return _first_set(*given, fallback)
+def _default(fallback: Traced, given: Traced) -> Traced:
+    is_printed = fallback.value in (0, False) and truth(given) is False
+    return fallback if is_printed else _first_set(given, fallback)
 
 
 def _and(*terms: Traced) -> Traced:
@@ -47,11 +55,6 @@ def _and(*terms: Traced) -> Traced:
     if len(failing) > 1:
         return Traced(False) if any(truth(term) is False for term in failing) else Unknown()
     return failing[0] if failing else terms[-1]
-
-
-def _or(*terms: Traced) -> Traced:
-    chosen = _first_set(*terms)
-    return Traced(True) if truth(chosen) is None and any(map(truth, terms)) and not parts_of(chosen) else chosen
 
 
 def _ternary(yes: Traced, no: Traced, test: Traced) -> Traced:
@@ -67,13 +70,8 @@ def _laid_under(high: Traced, low: Traced) -> Traced:
         return low
     if not (high.entries and low.entries):
         return high
-    return Traced(
-        low.entries
-        | {
-            key: _laid_under(node, low.child(key) or node) if key in low.entries else node
-            for key, node in high.entries.items()
-        }
-    )
+    both = {key: _laid_under(node, low.entries[key]) for key, node in high.entries.items() if key in low.entries}
+    return Traced(low.entries | high.entries | both)
 
 
 def _filtered(source: Traced, keys: Sequence[Traced], *, keep: bool) -> Traced:
@@ -81,24 +79,16 @@ def _filtered(source: Traced, keys: Sequence[Traced], *, keep: bool) -> Traced:
     return Traced({key: node for key, node in source.entries.items() if (key in names) == keep})
 
 
-def _kind(value: Any) -> str:
-    """Numbers in a values file reach a template as float64, and those in the template itself as int."""
-    return {dict: "map", list: "slice", str: "string", bool: "bool", type(None): "invalid"}.get(type(value), "number")
-
-
 def _kind_is(name: Traced, value: Traced) -> Traced:
-    kind = _kind(value.value)
-    if kind == "number" and name.value not in ("map", "slice", "string", "bool", "invalid"):
-        return Unknown()
-    return Traced(
-        kind == {"map[string]interface {}": "map", "[]interface {}": "slice"}.get(str(name.value), name.value)
-    )
+    """A number's kind depends on where it was written, so that is left open."""
+    wanted = _KINDS.get(str(name.value))
+    return Traced(isinstance(value.value, wanted)) if wanted else Unknown()
 
 
 CHOOSERS: dict[str, Callable[..., Traced]] = {
     "default": _default,
     "coalesce": _first_set,
-    "or": _or,
+    "or": _first_set,
     "and": _and,
     "ternary": _ternary,
     "dict": _dict,

@@ -35,20 +35,17 @@ class Mark(NamedTuple):
     key: str | None
     """As it is written, without quotes. Empty if an action prints some of it, and None for an item."""
     width: int
-    dash: int | None
-    """The offset of the `-` before it."""
 
 
 def find_marks(text: str) -> list[Mark]:
     masked = ACTION.sub(lambda action: (_PRINTED if prints(action) else _SILENT) * len(action[0]), text)
     marks = []
     for line in _LINE.finditer(masked):
-        dash = line.start("dash") if line["dash"] else None
         if key := line["key"]:
             name = "" if _PRINTED in key or _SILENT in key else key.strip("\"'")
-            marks.append(Mark(line.start("key"), name, len(key), dash))
-        elif dash is not None and not masked.startswith("- ", line.start("item")):
-            marks.append(Mark(line.start("item"), None, len(text), dash))
+            marks.append(Mark(line.start("key"), name, len(key)))
+        elif line["dash"] and not masked.startswith("- ", line.start("item")):
+            marks.append(Mark(line.start("item"), None, 0))
     return marks
 
 

@@ -25,7 +25,7 @@ _DEFAULT_NAME = "release-name"
 _DEFAULT_NAMESPACE = "default"
 # A values schema can refer to a URL, which Helm would fetch.
 _FLAGS = ("--include-crds", "--skip-tests", "--skip-schema-validation")
-_NOISE = r"(?m)^(?:Use --debug flag.*|.*found symbolic link in path.*|WARNING: Kubernetes configuration file.*|)$\n?"
+_NOISE = r"(?m)^(?:Use --debug flag.*|level=(?:WARN|INFO) .*|WARNING: .*|.*found symbolic link in path.*|)$\n?"
 
 
 class HelmRender:
@@ -112,14 +112,13 @@ class HelmRender:
         ]
 
     def _explained(self, error: RenderError, chart: Chart) -> str:
-        secrets = Values(chart, self._release.values, self._settings.set_values).secrets()
-        text = redacted(re.sub(_NOISE, "", error.message), secrets).replace(os.getcwd() + os.sep, "").strip()
+        text = re.sub(_NOISE, "", error.message).replace(os.getcwd() + os.sep, "").strip()
+        if missing := re.search(r"missing in charts/ directory: (.+)", text):
+            cause = f"Dependencies found in Chart.yaml are {missing[0]}"
+            return with_cures(cause, self.folder, f"run `helm dependency build {self.folder}`")
+        text = redacted(text, Values(chart, self._release.values, self._settings.set_values).secrets())
         if "unknown flag" in text:
             return f"{text}\nk8slint needs Helm 3.16 or later."
-        if "missing in charts/ directory" in text:
-            return with_cures(
-                text, self.folder, f"run `helm dependency build {self.folder}` (k8slint downloads nothing)"
-            )
         if "execution error at" in text or "nil pointer" in text:
             return with_cures(text, self.folder, "give the values it needs (--values, --set, or `helm` in the config)")
         return text

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"|`[^`]*`|\'(?:[^\'\\\n]|\\.)+\''
 ACTION = re.compile(rf"(?s)\{{\{{(-\s)?(\s*/\*.*?\*/|(?:{_STRING}|[^\"`'])*?)(\s-)?\}}\}}")
-TOKEN = re.compile(rf"{_STRING}|\)[.\w]*|:=|[(|,=]|[^\s()|,=:\"`]+")
+TOKEN = re.compile(rf"{_STRING}|\)[.\w]*|:=|[(|,=]|[A-Za-z_]\w*|[^\s()|,=:\"`]+")
 _OPENERS = ("if", "with", "range", "define", "block")
 
 

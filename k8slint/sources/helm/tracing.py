@@ -8,7 +8,6 @@ from typing import NamedTuple
 from k8slint.config.settings import HelmRelease
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.parsing.documents import Document
-from k8slint.parsing.nodes import Node
 from k8slint.parsing.source import Source
 from k8slint.sources.helm.charts import Chart
 from k8slint.sources.helm.evaluation import Evaluation, TooLongError
@@ -86,35 +85,49 @@ class Tracer:
             chart, steps = subchart, steps[2:]
         return chart, "/".join(steps), tuple(keys)
 
-    def crd(self, chart: Chart, path: str, rendered: object) -> FileOrigin | None:
-        source = chart.source(path)
-        if source.name not in self._crds:
-            self._crds[source.name] = documents_in(source)
-        return next((origin for origin in self._crds[source.name] if origin.document.value == rendered), None)
+    def archive_of(self, file: str) -> str | None:
+        """The .tgz that a file is in."""
+        archives = (chart.archive for chart in self.chart.family() if chart.archive)
+        return next((archive for archive in archives if file.startswith(f"{archive}/")), None)
 
-    def marked(self, address: Address) -> FileOrigin | None:
+    def crd(self, address: Address, rendered: object) -> FileOrigin | None:
+        """The files in crds/ are not templates, so their documents stand as they are written."""
+        if address.template not in self._crds:
+            chart, path, _ = self.file_of(address.template)
+            self._crds[address.template] = documents_in(chart.source(path)) if path.startswith("crds/") else []
+        return next((origin for origin in self._crds[address.template] if origin.document.value == rendered), None)
+
+    def first_use(self, address: Address, path: FieldPath) -> Spot | None:
+        """Of a key that is given twice."""
+        marked = None if self._crds.get(address.template) else self._marked_document(address)
+        for fault in marked.document.faults if marked else ():
+            if marked and fault.path == path and fault.earlier is not None:
+                return self._spot_at(marked.source.text, fault.earlier)
+        return None
+
+    def _marked_document(self, address: Address) -> FileOrigin | None:
         siblings = self._marked.get(address.template, [])
         return siblings[address.ordinal] if address.ordinal < len(siblings) else None
 
-    def spot_of(self, text: str, node: Node) -> Spot | None:
-        name = mark_at(text, node.start)
-        is_ours = (
-            name and name[0] < len(self.templates.by_number) and name[1] in self.templates.by_number[name[0]].marks
-        )
-        return Spot(self.templates.by_number[name[0]], name[1]) if name and is_ours else None
+    def _spot_at(self, text: str, offset: int) -> Spot | None:
+        name = mark_at(text, offset)
+        if name is None or name[0] >= len(self.templates.by_number):
+            return None
+        template = self.templates.by_number[name[0]]
+        return Spot(template, name[1]) if name[1] in template.marks else None
 
     def follow(self, address: Address, rendered: object, path: FieldPath) -> Trail:
         slots = self._outline(address.template)
-        marked = self.marked(address)
+        marked = self._marked_document(address)
         if marked is None or dig(marked.document.value, "kind") != dig(rendered, "kind"):
             return Trail(0, None, slots)
         text, node = marked.source.text, marked.source.tree(marked.document).root
-        trail = Trail(0, self.spot_of(text, node), self._document_slots(address, slots) or slots)
+        trail = Trail(0, self._spot_at(text, node.start), self._document_slots(address, slots) or slots)
         for depth, step in enumerate(path, 1):
             if step not in node.children or not _agree(marked.document.value, rendered, path[:depth]):
                 break
             heads = {other: node.keys.get(other, child) for other, child in node.children.items()}
-            if spot := self.spot_of(text, heads[step]):
+            if spot := self._spot_at(text, heads[step].start):
                 name = (spot.template.number, spot.offset)
                 twins = [other for other, head in heads.items() if mark_at(text, head.start) == name]
                 above = trail.slots if trail.depth == depth - 1 else _descendants(trail.slots)

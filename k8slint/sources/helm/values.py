@@ -13,9 +13,12 @@ from k8slint.sources.redaction import scalars_in
 from k8slint.sources.traced import Traced, Written, trace
 from k8slint.sources.written import documents_at, documents_in
 
-SET_FLAG = "--set"
+_SET_FLAG = "--set"
 """The name of the source of values from the command line."""
-_SECRET_KEY = r"(?i)pass|pwd|secret|token|credential|auth|key$|cert|dsn|(?:string)?data\b|ur[il]$"
+_SECRET_KEY = re.compile(
+    r"(?i)(?:pass(?:word|wd|phrase)?|pwd|secrets?|token|credentials?|[a-z_-]key|dsn|uri)$"
+    r"|(?:^|\.)(?:\w*secrets?|secretEnv\w*|stringData|credentials)[.\[](?!.*(?:name|key|path|type)$)"
+)
 
 
 class Values:
@@ -24,12 +27,15 @@ class Values:
         given = Traced({})
         for layer in layers:
             given = merged(given, layer) if isinstance(layer.value, dict) else given
-        flag = Written(FileOrigin(Source(SET_FLAG, ""), Document(0, 0)), is_editable=False)
+        flag = Written(FileOrigin(Source(_SET_FLAG, ""), Document(0, 0)), is_editable=False)
         for path, value in parse_assignments(assignments):
             _assign(given, path, trace(value, flag))
-        self.root = _with_defaults(chart, given)
+        defaults = _defaults(chart)
+        self.root = _with_subcharts(chart, merged(defaults, given))
         self.key_of: dict[Traced, FieldPath] = {}
         """Where each value stands in the top chart's values. A value that is not here is a template's own."""
+        own = layers[-1].at if layers else defaults.at
+        self._topmost = own if own and isinstance(own.value, dict) else None
         self._absent: dict[tuple[Traced, str], Traced] = {}
         self._index(self.root, ())
 
@@ -52,17 +58,27 @@ class Values:
             self.key_of[key] = self.key_of[item]
         return key
 
+    def override(self, value: Traced) -> Written | None:
+        """The value's key in the user's topmost file, which may not have it yet. A list is only replaced whole."""
+        key = self.key_of[value]
+        if not (key and self._topmost):
+            return None
+        return self._topmost.below(*key)._replace(is_editable=all(isinstance(step, str) for step in key))
+
     def secrets(self) -> Iterator[str]:
         """The values that an error text must not quote: those of --set, and those whose key suggests a secret."""
         for node, key in self.key_of.items():
-            is_flag = node.at is not None and node.at.source.name == SET_FLAG
-            if not (node.entries or node.items) and (is_flag or re.search(_SECRET_KEY, format_path(key))):
+            if not node.children and (is_from_flag(node) or _SECRET_KEY.search(format_path(key))):
                 yield from scalars_in(node.plain())
 
     def _index(self, node: Traced, path: FieldPath) -> None:
         self.key_of.setdefault(node, path)
         for step, child in node.children:
             self._index(child, (*path, step))
+
+
+def is_from_flag(value: Traced) -> bool:
+    return value.at is not None and value.at.source.name == _SET_FLAG
 
 
 def merged(low: Traced, high: Traced) -> Traced:
@@ -79,16 +95,19 @@ def merged(low: Traced, high: Traced) -> Traced:
     return result
 
 
-def _with_defaults(chart: Chart, given: Traced) -> Traced:
-    origin = next(iter(documents_in(chart.source("values.yaml"))), None)
-    at = origin and Written(origin, is_editable=chart.archive is None)
-    values = merged(trace(origin.document.value or {}, at) if origin else Traced({}), given)
+def _defaults(chart: Chart) -> Traced:
+    for origin in documents_in(chart.source("values.yaml")):
+        return trace(origin.document.value or {}, Written(origin))
+    return Traced({})
+
+
+def _with_subcharts(chart: Chart, values: Traced) -> Traced:
     for key, subchart in chart.dependencies().items():
         section = values.child(key)
         section = section if section and isinstance(section.value, dict) else Traced({})
         if shared := values.child("global"):
             section = merged(section, Traced({"global": shared}))
-        values.entries[key] = _with_defaults(subchart, section)
+        values.entries[key] = _with_subcharts(subchart, merged(_defaults(subchart), section))
     return values
 
 

@@ -11,6 +11,7 @@ from k8slint.kube.wording import quoted
 from k8slint.parsing.source import Source
 from k8slint.sources.layout import folder_of, joined, kustomization_in
 from k8slint.sources.origins import FileOrigin
+from k8slint.sources.traced import Written
 from k8slint.sources.written import documents_at, documents_in, mapping, sequence
 
 _URL = re.compile(r"(?i)\s*(?:git::|[a-z][a-z0-9+.-]*://)")
@@ -25,8 +26,9 @@ _OTHER_FILES = (
     ("configurations", _EACH),
     ("openapi", "path"),
     ("replacements", _EACH, "path"),
-    *((key, _EACH, *field) for key in ("configmapgenerator", "secretgenerator") for field in _GENERATOR_FILES),
+    *(("configmapgenerator", _EACH, *field) for field in _GENERATOR_FILES),
 )
+_SECRET_FILES = tuple(("secretgenerator", _EACH, *field) for field in _GENERATOR_FILES)
 _PLUG_IN_FILES = (("path",), ("paths", _EACH), ("targetfilepath",), ("replacements", _EACH, "path"), *_GENERATOR_FILES)
 
 
@@ -43,6 +45,7 @@ class Kustomization:
         self.resources: list[str] = []
         """The files of whole objects."""
         self.patches: list[str] = []
+        self.secret_files: list[str] = []
         self.other_files: list[str] = []
         self.children: list[Kustomization] = []
         """Bases and Components, in the order in which they apply."""
@@ -52,7 +55,7 @@ class Kustomization:
 
     @property
     def files(self) -> list[str]:
-        return [self.file, *self.resources, *self.patches, *self.other_files]
+        return [self.file, *self.resources, *self.patches, *self.secret_files, *self.other_files]
 
     def reach(self) -> list["Kustomization"]:
         """Itself and all that it names, directly or not. Each comes once, even in a cycle."""
@@ -95,6 +98,7 @@ class Kustomizations:
                 else:
                     owner.resources.append(path)
         owner.patches += _local_paths(owner, origin, *_PATCHES)
+        owner.secret_files += _local_paths(owner, origin, *_SECRET_FILES)
         owner.other_files += _local_paths(owner, origin, *_OTHER_FILES)
         for key in _HELM:
             for field, charts in select(owner.data, (key,)):
@@ -164,3 +168,8 @@ def select(value: Any, pattern: FieldPath, path: FieldPath = ()) -> Iterator[tup
         for key, item in mapping(value).items():
             if key.casefold() == pattern[0]:
                 yield from select(item, pattern[1:], (*path, key))
+
+
+def each(at: Written, *pattern: str) -> list[Written]:
+    """As `select`, but with places, and without what is left empty."""
+    return [at.below(*path) for path, value in select(at.value, pattern) if value is not None]

@@ -38,6 +38,8 @@ class OverlayOrigin:
         if self._tree is None:
             return Place(self._file or self._root.file)
         node, _, rest = _follow(self._tree, self._built, path)
+        if self._tree.at:  # A comment on a parent in the base covers what a patch puts below it.
+            self._sources[self._tree.at.source.name] = self._tree.at.source
         if rest and (remover := node.removed.get(str(rest[0]))):
             return self._place(remover)
         at = (node.key_at if on_key and not rest else None) or node.at

@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from k8slint.config.settings import display_path
 from k8slint.parsing.documents import Document
 from k8slint.parsing.source import Source
+from k8slint.sources.kustomize.errors import explained
 from k8slint.sources.kustomize.kustomizations import Kustomization
 from k8slint.sources.kustomize.origin import OverlayOrigin
 from k8slint.sources.kustomize.replay import Replay
 from k8slint.sources.layout import joined
 from k8slint.sources.origins import Origin
 from k8slint.sources.programs import Programs, find_program
-from k8slint.sources.redaction import redacted
 from k8slint.sources.renders import NOT_INSTALLED, Rendered, RenderError, Salvage, with_cures
 from k8slint.sources.written import documents_in, mapping
 
@@ -51,7 +51,7 @@ class KustomizeRender:
             try:
                 text = programs.run([program, verb, wrapper], _environment())
             except RenderError as error:
-                raise RenderError(self._explained(error.message, target), error.status) from None
+                raise RenderError(explained(error.message, self._root, target), error.status) from None
         text, files = _without_origins(text, wrapper)
         replay = Replay(self._root)
 
@@ -72,14 +72,6 @@ class KustomizeRender:
         return Salvage(
             tuple(renders), tuple(path for inner in failed for path in inner.resources if os.path.isfile(path))
         )
-
-    def _explained(self, message: str, target: str) -> str:
-        """Kustomize tells of each level that it went through, the wrapper too. The last level has the cause."""
-        text = re.sub(r"(?m)^# Warning: .*\n?", "", message)
-        text = re.sub(r"(?s)accumulating resources: accumulation err=.*?must resolve to a file': ", "", text)
-        text = re.sub(r"recursed (?:accumulation|merging) (?:of|from) path ('[^']*'): (?=recursed)", "", text)
-        text = text.replace(target, self.folder).replace(os.getcwd() + os.sep, "")
-        return redacted(text, ())
 
 
 def _without_origins(text: str, wrapper: str) -> tuple[str, dict[int, str]]:

@@ -1,0 +1,47 @@
+"""Makes Kustomize's error text short, and safe to show."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from k8slint.errors import K8slintError
+from k8slint.parsing.source import read_source
+from k8slint.sources.kustomize.kustomizations import Kustomization, select
+from k8slint.sources.redaction import redacted
+
+_NOISE = (
+    r"(?m)^# Warning: .*\n?",
+    # Kustomize tries each resource as a file first, and tells of that attempt at every level.
+    r"accumulating resources: accumulation err='[^\n]*?must resolve to a file': ",
+    r"(?:accumulating components: accumulateDirectory: \")?recursed \w+ (?:of|from) path '[^']*': ",
+    r"accumulating resources: accumulation err='[^\n]*?must build at directory: not a valid directory: ",
+    r"evalsymlink failure on '[^']*' : lstat ",
+)
+
+
+def explained(message: str, root: Kustomization, target: str) -> str:
+    """`target` is the path by which the wrapper names `root`."""
+    for pattern in _NOISE:
+        message = re.sub(pattern, "", message)
+    message = message.replace(target, root.folder).replace(os.getcwd() + os.sep, "")
+    return redacted(message, (secret for layer in root.reach() for secret in _secrets(layer)))
+
+
+def _secrets(layer: Kustomization) -> Iterator[str]:
+    """Files are searched as text, since the one that fails the build may not parse."""
+    for _, literal in select(layer.data, ("secretgenerator", "*", "literals", "*")):
+        yield str(literal).split("=", 1)[-1].strip("\"'")
+    for path in layer.secret_files:
+        yield from (line.split("=", 1)[-1] for line in _text(path).splitlines())
+    for path in (layer.file, *layer.resources, *layer.patches):
+        text = _text(path)
+        if re.search(r"kind\W+Secret\b", text) or (path in layer.patches and "ata" in text):
+            for block in re.finditer(r"(?m)^( *)\"?(?:data|stringData|value)\"?:(.*(?:\n(?:\1 .*|\s*$))*)", text):
+                yield from re.findall(r"[^\s,'\"{}\[\]]+(?![^\s,'\"{}\[\]]|\"?:)(?<!:)", block[2])
+
+
+def _text(path: str) -> str:
+    try:
+        return read_source(path).text
+    except K8slintError:
+        return ""
