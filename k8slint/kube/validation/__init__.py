@@ -14,10 +14,12 @@ from k8slint.kube.validation.blocks import Block, Review
 from k8slint.kube.validation.metadata import check_metadata
 
 _CHECKS = {
+    "APIService": "cluster.check_api_service",
     "ClusterRole": "rbac.check_role",
     "ClusterRoleBinding": "rbac.check_binding",
     "ConfigMap": "config_data.check_config_map",
     "CronJob": "jobs.check_cron_job",
+    "CSIDriver": "storage.check_csi_driver",
     "DaemonSet": "workloads.check_daemon_set",
     "Deployment": "workloads.check_deployment",
     "Endpoints": "endpoints.check_endpoints",
@@ -26,6 +28,7 @@ _CHECKS = {
     "Ingress": "ingresses.check_ingress",
     "IngressClass": "ingresses.check_ingress_class",
     "Job": "jobs.check_job",
+    "Lease": "cluster.check_lease",
     "LimitRange": "limit_ranges.check_limit_range",
     "MutatingWebhookConfiguration": "webhooks.check_webhooks",
     "Namespace": "cluster.check_namespace",
@@ -46,6 +49,8 @@ _CHECKS = {
     "Service": "services.check_service",
     "StatefulSet": "workloads.check_stateful_set",
     "StorageClass": "storage.check_storage_class",
+    "ValidatingAdmissionPolicy": "admission_policies.check_policy",
+    "ValidatingAdmissionPolicyBinding": "admission_policies.check_policy_binding",
     "ValidatingWebhookConfiguration": "webhooks.check_webhooks",
 }
 

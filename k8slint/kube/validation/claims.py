@@ -3,7 +3,7 @@
 from k8slint.kube.quantity import parse_quantity
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
-from k8slint.kube.validation.formats import API_GROUP, SUBDOMAIN
+from k8slint.kube.validation.formats import API_GROUP, DNS_LABEL, SUBDOMAIN
 from k8slint.kube.validation.selectors import check_selector
 from k8slint.kube.wording import quoted
 
@@ -41,10 +41,12 @@ def check_size(amounts: Block) -> None:
 
 def _check_data_sources(spec: Block) -> None:
     source, reference = spec.optional("dataSource"), spec.optional("dataSourceRef")
-    if reference and reference.get("namespace"):
-        return  # Dropped unless the cluster lets claims read across namespaces.
-    if source and not reference and spec.kind == "PersistentVolumeClaim" and not _is_classic(source):
-        return  # Dropped too.
+    if spec.kind == "PersistentVolumeClaim":
+        # From a claim, though not from a template of one, the server first drops the sources that it does not support.
+        reference = None if reference and reference.get("namespace") else reference
+        source = source if source and (reference or _is_classic(source)) else None
+    if reference:
+        reference.matches("namespace", DNS_LABEL)
     for given in filter(None, (source, reference)):
         given.require("name", "kind")
         given.matches("apiGroup", API_GROUP)

@@ -1,7 +1,7 @@
-"""Namespaces, PriorityClasses and RuntimeClasses."""
+"""The small kinds that set a cluster up: Namespaces, classes, Leases and APIServices."""
 
 from k8slint.kube.validation.blocks import Block
-from k8slint.kube.validation.formats import DNS_LABEL, patterned
+from k8slint.kube.validation.formats import API_GROUP, DNS_LABEL, LETTER_FIRST_LABEL, patterned
 from k8slint.kube.validation.metadata import check_finalizers, check_labels
 
 _POD_SECURITY = "pod-security.kubernetes.io/"
@@ -45,3 +45,30 @@ def check_runtime_class(root: Block) -> None:
         if (first := first_with.setdefault(meaning, toleration)) is not toleration:
             also = first.see((), "the first")
             toleration.refuse("duplicate-entry", (), "Two tolerations are the same", "Remove one.", also)
+
+
+def check_lease(root: Block) -> None:
+    root["spec"].between("leaseDurationSeconds", 1)
+    root["spec"].not_negative("leaseTransitions")
+
+
+def check_api_service(root: Block) -> None:
+    spec, metadata = root["spec"], root["metadata"]
+    spec.require_match("version", LETTER_FIRST_LABEL.called("version"))
+    if spec.get("version") != "v1":
+        spec.require("group")
+    spec.matches("group", API_GROUP)
+    name = f"{spec.get('version')}.{spec.get('group', '')}"
+    if not root.review.problems and metadata.get("name") != name:
+        parts = spec.see("version", "the version"), spec.see("group", "the group")
+        metadata.refuse("invalid-name", "name", "The name is not the version and the group", f"Write `{name}`.", *parts)
+    spec.require("groupPriorityMinimum", "versionPriority")
+    spec.between("groupPriorityMinimum", 1, 20_000)
+    spec.between("versionPriority", 1, 1000)
+    if service := spec.optional("service"):
+        service.require("name", "namespace")
+        service.between("port", 1, 65535, rule="invalid-port")
+        if spec.get("caBundle"):
+            spec.forbid_filled("insecureSkipTLSVerify", when="together with `caBundle`")
+    else:
+        spec.forbid_filled("caBundle", "insecureSkipTLSVerify", when="without `service`")

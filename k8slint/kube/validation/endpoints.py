@@ -1,8 +1,9 @@
 """Endpoints and EndpointSlices."""
 
+from k8slint.kube.validation import gates
 from k8slint.kube.validation.addresses import ROUTABLE, address_format, parse_address
 from k8slint.kube.validation.blocks import Block, check_unique
-from k8slint.kube.validation.formats import DNS_LABEL, HOST_NAME, QUALIFIED_NAME, SUBDOMAIN, Format
+from k8slint.kube.validation.formats import DNS_LABEL, HOST_NAME, LABEL_VALUE, QUALIFIED_NAME, SUBDOMAIN, Format
 from k8slint.kube.validation.ports import PROTOCOLS, require_port
 
 _PORT_NAME = DNS_LABEL.called("port name", "invalid-port")
@@ -42,8 +43,9 @@ def check_endpoint_slice(root: Block) -> None:
         _check_addresses(endpoint, root.get("addressType"))
         endpoint.matches("hostname", DNS_LABEL, strict=True)
         endpoint.matches("nodeName", SUBDOMAIN, strict=True)
-        endpoint["hints"].at_most_items("forZones", 8)
-        check_unique(endpoint["hints"].each("forZones"), "name", "zones")
+        _check_hints(endpoint["hints"], "forZones", LABEL_VALUE.called("zone"))
+        if root.version >= gates.SAME_NODE_TRAFFIC:
+            _check_hints(endpoint["hints"], "forNodes", SUBDOMAIN.called("node name"))
     ports = root.each("ports")
     for port in ports:
         port.one_of("protocol", PROTOCOLS, strict=True)
@@ -51,6 +53,13 @@ def check_endpoint_slice(root: Block) -> None:
     check_unique(ports, "name", "ports")
     for port in [port for port in ports if not port.get("name")][1:]:
         port.require("name", when="where another port has none")
+
+
+def _check_hints(hints: Block, key: str, form: Format) -> None:
+    hints.at_most_items(key, 8)
+    check_unique(hints.each(key), "name", "hints")
+    for hint in hints.each(key):
+        hint.matches("name", form)
 
 
 def _check_port_names(port: Block) -> None:

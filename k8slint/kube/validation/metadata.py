@@ -27,7 +27,7 @@ _NAME_FORMATS = {
     "Namespace": DNS_LABEL,
     "StatefulSet": DNS_LABEL,
     **dict.fromkeys(("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"), PATH_SEGMENT),
-    **dict.fromkeys(("APIService", "CertificateSigningRequest", "ClusterTrustBundle", "CSIDriver"), PATH_SEGMENT),
+    **dict.fromkeys(("APIService", "CertificateSigningRequest", "ClusterTrustBundle"), PATH_SEGMENT),
     **dict.fromkeys(("Event", "IPAddress", "PodDisruptionBudget", "StorageVersion"), PATH_SEGMENT),
 }
 
@@ -64,7 +64,7 @@ def _check_name(metadata: Block) -> None:
         made = metadata.get("name") or f"{prefix[:58]}xxxxx"
         if not form.accepts(made) or not (form is PATH_SEGMENT or form.accepts(masked)):
             metadata.refuse_format("generateName", prefix, form.called("start of a name"))
-    elif not metadata.get("name") and (obj.is_builtin or obj.spec):
+    elif not metadata.get("name") and (obj.is_builtin or obj.spec) and obj.key != "LimitRange":  # That gets a random one.
         metadata.require("name")
 
 

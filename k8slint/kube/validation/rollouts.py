@@ -1,6 +1,7 @@
 """How many pods may be away at once: update strategies and disruption budgets."""
 
 from k8slint.kube.problems import set_value
+from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.selectors import check_selector
 from k8slint.kube.wording import quoted
@@ -20,6 +21,9 @@ def check_strategy(strategy: Block, other_type: str) -> None:
             strategy.forbid("rollingUpdate", when=f"with `type: {other_type}`", cause=cause, rule=_RULE)
     elif strategy.kind == "StatefulSet":
         rolling.not_negative("partition")
+        is_checked = strategy.version >= gates.STATEFUL_SET_MAX_UNAVAILABLE
+        if is_checked and _count_or_percent(rolling, "maxUnavailable", default=1) == 0:
+            rolling.refuse(_RULE, "maxUnavailable", "With `maxUnavailable` 0 no pod could be replaced", "Raise it.")
     else:
         _check_surge(rolling, is_daemon=strategy.kind == "DaemonSet")
 

@@ -1,4 +1,4 @@
-"""PersistentVolumes and StorageClasses."""
+"""PersistentVolumes, StorageClasses and CSIDrivers."""
 
 import posixpath
 
@@ -74,3 +74,13 @@ def check_storage_class(root: Block) -> None:
         meaning = frozenset((item.get("key"), frozenset(item.get("values", ()))) for item in requirements)
         if (first := first_with.setdefault(meaning, term)) is not term:
             term.refuse("duplicate-entry", (), "Two topologies are the same", "Remove one.", first.see((), "the first"))
+
+
+def check_csi_driver(root: Block) -> None:
+    spec = root["spec"]
+    spec.one_of("fsGroupPolicy", ("ReadWriteOnceWithFSType", "File", "None"), strict=True)
+    spec.one_of("volumeLifecycleModes", ("Persistent", "Ephemeral"))
+    requests = spec.each("tokenRequests")
+    check_unique(requests, "audience", "token requests")
+    for request in requests:
+        request.between("expirationSeconds", 600, 2**32)
