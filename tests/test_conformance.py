@@ -19,3 +19,14 @@ def score(suite, *args):
 def test_recorded_suite(suite):
     result = score(suite)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("suite", ["yaml", "validation", "lines", "versions"])
+def test_recorded_refusals(suite):
+    result = score(suite)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_recorded_verdicts_on_real_files(corpus):
+    result = score("corpus", "--corpus", corpus)
+    assert result.returncode == 0, result.stdout + result.stderr

@@ -5,7 +5,8 @@
 
 Prints one line per suite. Exits 1 if a suite is under its mark, which is 100% unless MARKS says
 otherwise. "False refusals" are cases that Kubernetes accepts and k8slint says it will refuse.
-Needs PyYAML. ../DESIGN.md has the flags and the JSON that this relies on.
+tests/oracle/README.md says how the answers were recorded. The suites `corpus` and `sources` read public
+manifests that are not part of this project, from the folder that --corpus or K8SLINT_CORPUS names.
 """
 
 from __future__ import annotations
@@ -35,6 +36,7 @@ Verdicts = Iterator[tuple[str, str | None]]  # a case's id, and what was wrong w
 
 HERE = Path(__file__).resolve().parent
 MARKS = {"lines": 0.95, "sources": 0.9}
+NEED_CORPUS = ("corpus", "sources")
 FALSE_REFUSAL = "false refusal"
 REFUSING = ("apply", "admission")
 UNITS = {"n": Fraction(1, 10**9), "u": Fraction(1, 10**6), "m": Fraction(1, 1000), "": Fraction(1)}
@@ -311,17 +313,20 @@ def main() -> int:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: all of {', '.join(SUITES)}")
     parser.add_argument("--command", default="k8slint", help="how to start k8slint")
     parser.add_argument("--cases", type=Path, default=HERE, help="folder of the .jsonl files")
-    parser.add_argument("--corpus", type=Path, default=HERE.parent / "corpus", help="folder of the real files")
+    parser.add_argument("--corpus", type=Path, default=os.environ.get("K8SLINT_CORPUS"), help="the real files")
     parser.add_argument("--mark", type=float, help="share of cases that must be right, for every suite")
     parser.add_argument("--show", type=int, default=5, help="wrong cases to print per suite")
     args = parser.parse_args()
     if unknown := set(args.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
+    suites = args.suites or [suite for suite in SUITES if args.corpus or suite not in NEED_CORPUS]
+    if not args.corpus and set(suites) & set(NEED_CORPUS):
+        parser.error(f"{' and '.join(NEED_CORPUS)} need --corpus")
     program, *rest = shlex.split(args.command)
     if not (found := shutil.which(program)):
         parser.error(f"{program} is not on PATH")
     bench = Bench([os.path.abspath(found), *rest], args.cases, args.corpus)
-    passed = [score(bench, suite, args.mark or MARKS.get(suite, 1), args.show) for suite in args.suites or SUITES]
+    passed = [score(bench, suite, args.mark or MARKS.get(suite, 1), args.show) for suite in suites]
     return 0 if all(passed) else 1
 
 

@@ -52,6 +52,11 @@ class Judge:
             return "no answer"
         if not reply.ok:
             return reply.body["message"]
+        if obj["kind"] == "Service" and "odePort" in json.dumps(obj):
+            # A dry run does not look at node ports.
+            if not (reply := self.create("v1", "Service", {**obj, "metadata": {"name": "real"}}, query="")).ok:
+                return reply.body["message"]
+            self.cluster.request("DELETE", "/api/v1/namespaces/default/services/real")
         for kind, made in self.made_from(reply.body) if obj["kind"] in WORKLOADS else ():
             if not (reply := self.create("v1", kind, made)).ok:
                 return f"its {kind}: {reply.body['message']}"

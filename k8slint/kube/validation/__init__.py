@@ -9,6 +9,7 @@ from functools import cache
 from importlib import import_module
 
 from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Problem
 from k8slint.kube.validation.blocks import Block, Review
 from k8slint.kube.validation.metadata import check_metadata
@@ -57,7 +58,7 @@ _CHECKS = {
 
 def validate(obj: KubeObject, version: int) -> list[Problem]:
     """What the server refuses when the object is created, and when pods are made from it."""
-    problems: dict[object, Problem] = {}
+    problems: dict[FieldPath, Problem] = {}
     root = Block(obj.data, (), Review(obj, version, problems))
     check_metadata(root)
     if obj.is_served and obj.key in _CHECKS:

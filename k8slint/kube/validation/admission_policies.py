@@ -1,7 +1,14 @@
 """ValidatingAdmissionPolicies and their bindings. Their CEL expressions are not compiled."""
 
 from k8slint.kube.validation.blocks import Block, check_unique
-from k8slint.kube.validation.formats import LETTER_FIRST_LABEL, PATH_SEGMENT, QUALIFIED_NAME, SUBDOMAIN, patterned
+from k8slint.kube.validation.formats import (
+    LETTER_FIRST_LABEL,
+    PATH_SEGMENT,
+    QUALIFIED_NAME,
+    SUBDOMAIN,
+    Format,
+    patterned,
+)
 from k8slint.kube.validation.selectors import check_selector
 from k8slint.kube.validation.webhooks import check_conditions, check_rule
 
@@ -10,7 +17,9 @@ _API_VERSION = patterned(
     "invalid-value", "API version", "Write one like `apps/v1`.", r"(?:[-a-z0-9.]*/)?[a-z](?:[-a-z0-9]*[a-z0-9])?"
 )
 _VARIABLE = patterned("invalid-name", "variable name", "Use letters, digits and `_`.", r"[_a-zA-Z][_a-zA-Z0-9]*")
-_ONE_LINE = patterned("invalid-value", "message", "Write one line of text.", r"\s*\S(?:[^\n]*\S)?\s*")
+_ONE_LINE = Format(
+    "invalid-value", "message", "Write one line.", lambda text: text.strip() and "\n" not in text.strip()
+)
 
 
 def check_policy(root: Block) -> None:

@@ -3,7 +3,7 @@
 from k8slint.kube.quantity import parse_quantity
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
-from k8slint.kube.validation.formats import DNS_LABEL, PATH_SEGMENT
+from k8slint.kube.validation.formats import DNS_LABEL, PATH_SEGMENT, QUALIFIED_NAME
 from k8slint.kube.validation.resources import CONTAINER_RESOURCES, HUGE_PAGES, check_amount
 from k8slint.kube.wording import quoted
 
@@ -81,6 +81,7 @@ def _check_metric(metric: Block) -> None:
         _check_reference(source["describedObject"])
     elif key == "containerResource":
         source.require_match("container", DNS_LABEL)
+        source.matches("name", QUALIFIED_NAME)
         if "/" not in source.get("name", "") and not source.get("name", "").startswith(HUGE_PAGES):
             source.one_of("name", CONTAINER_RESOURCES)
     _check_target(source["target"], key)

@@ -19,7 +19,7 @@ Key = str | FieldPath
 class Review(NamedTuple):
     obj: KubeObject
     version: int
-    problems: dict[object, Problem]
+    problems: dict[FieldPath, Problem]
     """The first problem at each place, since any later one there follows from it."""
     outcome: str = "the API server refuses this"
 
@@ -66,6 +66,8 @@ class Block:
         """The same block, for what is only refused once a pod is made from it."""
         if self.kind == "Pod" or not self.review.obj.is_served:
             return self
+        if self.kind == "PodTemplate":  # Makes no pods.
+            return Block(self.data, self.path, self.review._replace(problems={}))
         outcome = f"the API server accepts the {self.kind} but refuses its pods"
         return Block(self.data, self.path, self.review._replace(outcome=outcome), self._absent)
 
@@ -90,7 +92,7 @@ class Block:
         )
 
     def _record(self, problem: Problem) -> None:
-        self.review.problems.setdefault((problem.path, problem.on_key), problem)
+        self.review.problems.setdefault(problem.path, problem)
 
     def require(self, *keys: str, when: str = "", cure: str = "") -> bool:
         """Each field is there, and is not empty text or an empty list."""

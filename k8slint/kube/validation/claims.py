@@ -41,7 +41,8 @@ def check_size(amounts: Block) -> None:
 
 def _check_data_sources(spec: Block) -> None:
     source, reference = spec.optional("dataSource"), spec.optional("dataSourceRef")
-    if spec.kind == "PersistentVolumeClaim":
+    is_unchecked_template = spec.kind == "StatefulSet" and spec.version < gates.STATEFUL_SET_TEMPLATE_CHECKED
+    if spec.kind == "PersistentVolumeClaim" or is_unchecked_template:
         # From a claim, though not from a template of one, the server first drops the sources that it does not support.
         reference = None if reference and reference.get("namespace") else reference
         source = source if source and (reference or _is_classic(source)) else None

@@ -20,7 +20,7 @@ _DEFAULT_GRACE_SECONDS = 30
 def check_container(container: Block, spec: Block) -> None:
     is_init = container.path[-2] == "initContainers"
     container.require_match("name", _CONTAINER_NAME)
-    check_image(container, "image")
+    _check_image(container)
     container.one_of("imagePullPolicy", PULL_POLICIES)
     container.one_of("terminationMessagePolicy", ("File", "FallbackToLogsOnError"))
     _check_ports(container)
@@ -33,7 +33,8 @@ def check_container(container: Block, spec: Block) -> None:
             if key in container:
                 fault = f"An init container cannot have `{key}`"
                 cure = "Remove it, or make this a sidecar with `restartPolicy: Always`."
-                container.refuse("invalid-probe", key, fault, cure, on_key=True)
+                also = [container.see("restartPolicy", "its policy")] if "restartPolicy" in container else []
+                container.refuse("invalid-probe", key, fault, cure, *also, on_key=True)
         return
     for key in _PROBES:
         if key in container:
@@ -44,13 +45,13 @@ def check_container(container: Block, spec: Block) -> None:
                 _check_hook(lifecycle[key], spec)
 
 
-def check_image(owner: Block, key: str) -> None:
-    image = owner.get(key)
-    if not image:
-        owner.require(key)
+def _check_image(container: Block) -> None:
+    if not (image := container.get("image")):
+        container.require("image")
     elif image != image.strip():
-        fix = set_value(owner.path_of(key), image.strip(), safe=True) if image.strip() else None
-        owner.for_pods().refuse("invalid-value", key, "The image has white space around it", "Remove that.", fix=fix)
+        fault = "The image has white space around it"
+        fix = set_value(container.path_of("image"), image.strip(), safe=True) if image.strip() else None
+        container.for_pods().refuse("invalid-value", "image", fault, "Remove that.", fix=fix)
 
 
 def _check_ports(container: Block) -> None:

@@ -70,13 +70,14 @@ def _check_port_names(port: Block) -> None:
 def _check_addresses(endpoint: Block, family: str | None) -> None:
     def is_of_family(text: str) -> bool:
         address = parse_address(text)
-        return address is not None and f"IPv{address.version}" == family
+        if address is None or f"IPv{address.version}" != family:
+            return False
+        return str(address) == text or family == "IPv4" or endpoint.version < gates.CANONICAL_SLICE_ADDRESSES
 
     if family == "FQDN":
         endpoint.matches("addresses", _FULL_NAME)
     elif family in ("IPv4", "IPv6"):
+        advice = "Write one of the slice's `addressType`, in its shortest form and in lower case."
         endpoint.matches("addresses", address_format(endpoint.version))
-        endpoint.matches(
-            "addresses", Format("invalid-address", f"{family} address", "See `addressType`.", is_of_family)
-        )
+        endpoint.matches("addresses", Format("invalid-address", f"{family} address", advice, is_of_family))
         endpoint.matches("addresses", ROUTABLE)

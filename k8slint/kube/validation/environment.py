@@ -47,6 +47,10 @@ def check_environment(container: Block) -> None:
 
 
 def _check_source(source: Block) -> None:
+    if source.data.keys() == {"fileKeyRef"} and source.version < gates.ENV_FILES:
+        fault = f"`fileKeyRef` is off by default before Kubernetes 1.{gates.ENV_FILES}"
+        source.refuse("unavailable-field", "fileKeyRef", fault, "Remove it, or set --kube-version.", on_key=True)
+        return
     chosen = source.exactly_one((*_SOURCES, "fileKeyRef") if source.version >= gates.ENV_FILES else _SOURCES)
     if chosen is None:
         return
@@ -84,5 +88,7 @@ def check_resource_reference(reference: Block) -> None:
         reference.require_one_of("resource", _RESOURCE_FIELDS)
     divisors = _CPU_DIVISORS if resource.endswith(".cpu") else _BYTE_DIVISORS
     divisor = reference.get("divisor", "0")
-    if (amount := parse_quantity(divisor)) and amount not in map(parse_quantity, divisors):
+    # The server compares normal forms, and those keep their base: `1000` is `1k`, but `1024` is not `1Ki`.
+    alike = [parse_quantity(known) for known in divisors if known.endswith("i") == divisor.endswith("i")]
+    if parse_quantity(divisor) not in (0, *alike):
         reference.one_of("divisor", divisors)

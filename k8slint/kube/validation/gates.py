@@ -1,6 +1,6 @@
-"""The first release in which each feature is on by default.
+"""The first release in which each feature or check is on by default.
 
-Before that, the server drops the feature's fields without looking at them.
+Before its release, the server drops a feature's fields without looking at them.
 """
 
 AFFINITY_LABEL_KEYS = 31
@@ -11,10 +11,12 @@ TRAFFIC_DISTRIBUTION = 31
 JOB_MANAGED_BY = 32
 RELAXED_ENV_NAMES = 32
 
+CANONICAL_SLICE_ADDRESSES = 33
 NODE_AFFINITY_VALUES_CHECKED = 33
 PROC_MOUNT = 33
 RELAXED_DNS_SEARCH = 33
 RESIZE_POLICY = 33
+SCOPE_OF_CLAIMS = 33
 SELINUX_CHANGE_POLICY = 33
 STATEFUL_SET_SERVICE_CHECKED = 33
 SUPPLEMENTAL_GROUPS_POLICY = 33

@@ -26,8 +26,8 @@ def check_job(root: Block) -> None:
     else:
         _check_name_length(metadata, _LONGEST_NAME, "it becomes a label of the pods")
         _check_generated_selector(spec, name)
-    if name and spec.get("completionMode") == "Indexed" and spec.get("completions", 0) > 0:
-        host_name = f"{name}-{spec.get('completions') - 1}"
+    if name and spec.get("completionMode") == "Indexed" and (completions := spec.get("completions", 1)) > 0:
+        host_name = f"{name}-{completions - 1}"
         if not DNS_LABEL.accepts(host_name):
             fault = f"The last pod of this Indexed Job would have the invalid host name {quoted(host_name)}"
             metadata.refuse("invalid-name", "name", fault, "Use no `.`, and at most 63 characters with the index.")

@@ -21,8 +21,8 @@ ANNOTATION_KEY = ANY_CASE_QUALIFIED_NAME.called("annotation key", "invalid-annot
 _NAMESPACE = DNS_LABEL.called("namespace")
 _MOST_ANNOTATION_BYTES = 256 * 1024
 _STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
-# Only the oldest kinds insist on a domain in a finalizer's name.
-_STRICT_FINALIZER_GROUPS = ("", "apps", "autoscaling", "batch", "networking.k8s.io", "storage.k8s.io")
+# The groups that insist on a domain in a finalizer's name, by the first word of their own.
+_STRICT_GROUPS = ("", "apps", "autoscaling", "batch", "discovery", "networking", "rbac", "scheduling", "storage")
 _NAME_FORMATS = {
     "Namespace": DNS_LABEL,
     "StatefulSet": DNS_LABEL,
@@ -42,7 +42,8 @@ def check_metadata(root: Block) -> None:
         metadata.matches("namespace", _NAMESPACE)
     check_labels_and_annotations(metadata)
     if "finalizers" in metadata:
-        check_finalizers(metadata, need_domain=obj.is_builtin and obj.group in _STRICT_FINALIZER_GROUPS)
+        is_strict = obj.is_builtin and obj.group.partition(".")[0] in _STRICT_GROUPS
+        check_finalizers(metadata, need_domain=is_strict)
     if "ownerReferences" in metadata:
         _check_owners(metadata)
 
@@ -64,7 +65,9 @@ def _check_name(metadata: Block) -> None:
         made = metadata.get("name") or f"{prefix[:58]}xxxxx"
         if not form.accepts(made) or not (form is PATH_SEGMENT or form.accepts(masked)):
             metadata.refuse_format("generateName", prefix, form.called("start of a name"))
-    elif not metadata.get("name") and (obj.is_builtin or obj.spec) and obj.key != "LimitRange":  # That gets a random one.
+    elif (
+        not metadata.get("name") and (obj.is_builtin or obj.spec) and obj.key != "LimitRange"
+    ):  # That gets a random one.
         metadata.require("name")
 
 

@@ -4,7 +4,12 @@ from k8slint.kube import versions
 from k8slint.kube.objects import PodTemplate
 from k8slint.kube.quantity import format_quantity
 from k8slint.kube.validation.blocks import Block
-from k8slint.kube.validation.resources import HUGE_PAGES, check_requirements
+from k8slint.kube.validation.resources import (
+    HUGE_PAGES,
+    check_huge_pages_have_company,
+    check_requirements,
+    named_resources,
+)
 from k8slint.kube.wording import quoted
 from k8slint.kube.workloads import (
     QOS_RESOURCES,
@@ -27,7 +32,7 @@ def check_pod_resources(spec: Block, pod: PodTemplate) -> None:
         spec.forbid("resources", when="on a Windows pod", cause=spec.see(("os", "name"), "the system"))
         return
     known = len(spec.review.problems)
-    resources.forbid_filled("claims", when="for a pod as a whole")
+    resources.forbid("claims", when="for a pod as a whole")
     for amounts in (resources["requests"], resources["limits"]):
         for name in amounts.data:
             if name not in QOS_RESOURCES and not name.startswith(HUGE_PAGES):
@@ -35,8 +40,12 @@ def check_pod_resources(spec: Block, pod: PodTemplate) -> None:
                 cure = "Only `cpu`, `memory` and huge pages can: move it to a container."
                 amounts.refuse("invalid-resource", name, fault, cure, on_key=True)
     check_requirements(resources)
+    containers, named = written_containers(pod), named_resources(resources.data)
+    if spec.kind == "Pod" and resources.get("limits"):  # Its missing requests default to the containers'.
+        named += [name for c in containers for name in QOS_RESOURCES if name in c.limits or name in c.requests]
+    check_huge_pages_have_company(resources, named)
     if len(spec.review.problems) == known:
-        _check_fit(spec, written_containers(pod))
+        _check_fit(spec, containers)
 
 
 def _check_fit(spec: Block, containers: list[Container]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from k8slint.kube.objects import PodTemplate
-from k8slint.kube.paths import dig
+from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Problem
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block, check_unique
@@ -37,15 +37,15 @@ def check_template(template: Block, claims: Sequence[Block] = ()) -> None:
 
 def check_foreign_templates(root: Block) -> None:
     """In a custom resource, only what no operator is likely to mend."""
-    problems: dict[object, Problem] = {}
+    problems: dict[FieldPath, Problem] = {}
     review = root.review._replace(problems=problems, outcome="the API server refuses the pods made from this")
     for pod in review.obj.pods:
         check_template(Block({"metadata": pod.metadata, "spec": pod.spec}, pod.path, review))
-    for place, problem in problems.items():
-        value = dig(review.obj.raw, *problem.path)
+    for path, problem in problems.items():
+        value = dig(review.obj.raw, *path)
         is_expression = isinstance(value, str) and any(mark in value for mark in ("{", "$(", "<"))
         if problem.rule not in _OPERATOR_MAY_MEND and not is_expression:
-            root.review.problems[place] = problem
+            root.review.problems[path] = problem
 
 
 def _check_pod(pod: Block, claims: Sequence[Block]) -> None:
@@ -109,7 +109,7 @@ def _check_resource_claims(claims: Sequence[Block]) -> None:
 
 def _check_admitted_fields(spec: Block) -> None:
     """Admission copies these fields from a class, and refuses a pod that brings other values."""
-    if spec.get("overhead"):
+    if spec.get("overhead") or ("overhead" in spec and spec.kind == "Pod"):
         from k8slint.kube.validation.resources import check_overhead
 
         check_overhead(spec["overhead"])

@@ -1,6 +1,7 @@
 """A ResourceQuota in itself."""
 
 from k8slint.kube.paths import FieldPath
+from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.resources import HUGE_PAGES, check_amount, check_resource_name, is_extended
 from k8slint.kube.validation.selectors import SET_OPERATORS, check_operator
@@ -20,7 +21,6 @@ _TRACKED = {
     "BestEffort": ("pods",),
     "VolumeAttributesClass": ("persistentvolumeclaims", "requests.storage"),
 }
-_FIRST_WITH_CLAIM_SCOPE = 33
 
 
 def check_quota(root: Block) -> None:
@@ -29,7 +29,7 @@ def check_quota(root: Block) -> None:
     for name in hard.data:
         if check_resource_name(hard, name, QUOTA_RESOURCES, QUOTA_PREFIXES):
             check_amount(hard, name, is_whole=name in _COUNTS or is_extended(name))
-    known = [scope for scope in _TRACKED if scope != "VolumeAttributesClass" or spec.version >= _FIRST_WITH_CLAIM_SCOPE]
+    known = [scope for scope in _TRACKED if scope != "VolumeAttributesClass" or spec.version >= gates.SCOPE_OF_CLAIMS]
     spec.one_of("scopes", known)
     _check_scopes(spec, {scope: ("scopes", index) for index, scope in enumerate(spec.get("scopes", ()))})
     requirements = spec["scopeSelector"].each("matchExpressions")

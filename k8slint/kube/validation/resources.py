@@ -1,7 +1,8 @@
 """The `resources` block of a container, and the names and amounts of resources anywhere."""
 
+from k8slint.kube.paths import Json
 from k8slint.kube.problems import Edit, Fix
-from k8slint.kube.quantity import UNIT, Amounts, format_quantity, parse_amounts, parse_quantity
+from k8slint.kube.quantity import UNIT, Amounts, format_quantity, parse_amounts, parse_quantity, whole_units
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import DNS_LABEL, QUALIFIED_NAME
@@ -62,6 +63,7 @@ def check_amount(amounts: Block, name: str, *, is_whole: bool = False) -> None:
 def check_container_resources(container: Block, spec: Block) -> None:
     if resources := container.optional("resources"):
         check_requirements(resources)
+        check_huge_pages_have_company(resources, named_resources(resources.data))
         if "claims" in resources and spec.version >= gates.RESOURCE_CLAIMS:
             _check_claims(resources, spec)
     if "resizePolicy" in container and spec.version >= gates.RESIZE_POLICY:
@@ -78,12 +80,15 @@ def check_requirements(resources: Block) -> None:
             fault = f"{quoted(name)} has a request and no limit, and cannot be overcommitted"
             also = resources.see(("limits", name), "the limits")
             resources.refuse("invalid-resource", ("requests", name), fault, "Add an equal limit.", also)
-    _check_huge_pages_have_company(resources, [*resources["limits"].data, *resources["requests"].data])
+
+
+def named_resources(resources: Json) -> list[str]:
+    return [*resources.get("limits", ()), *resources.get("requests", ())]
 
 
 def check_overhead(overhead: Block) -> None:
     _valid_amounts(overhead)
-    _check_huge_pages_have_company(overhead, list(overhead.data))
+    check_huge_pages_have_company(overhead, list(overhead.data))
 
 
 def _valid_amounts(block: Block) -> Amounts:
@@ -110,12 +115,12 @@ def _check_whole_pages(amounts: Block, name: str, amount: int) -> None:
     if size <= 0 or size % UNIT:
         fault = f"{quoted(size_text)} is not a page size"
         amounts.refuse("invalid-resource", name, fault, "Write one like `hugepages-2Mi`.", on_key=True)
-    elif -(-amount // UNIT) % (size // UNIT):
+    elif whole_units(amount) % (size // UNIT):
         fault = f"{quoted(amounts.get(name))} is not a whole number of {size_text} pages"
         amounts.refuse("invalid-resource", name, fault, f"Write a multiple of {size_text}.")
 
 
-def _check_huge_pages_have_company(block: Block, names: list[str]) -> None:
+def check_huge_pages_have_company(block: Block, names: list[str]) -> None:
     if "cpu" not in names and "memory" not in names and any(name.startswith(HUGE_PAGES) for name in names):
         block.refuse(
             "invalid-resource", (), "Huge pages are asked for without cpu or memory", "Add either.", on_key=True

@@ -36,11 +36,12 @@ def _check_families(spec: Block) -> None:
     spec.one_of("ipFamilyPolicy", ("SingleStack", "PreferDualStack", "RequireDualStack"), strict=True)
     spec.one_of("ipFamilies", _FAMILIES)
     spec.no_repeats("ipFamilies")
-    if spec.get("ipFamilyPolicy") == "SingleStack":
+    is_bare = spec.get("clusterIP") == "None" and not spec.get("selector")
+    if spec.get("ipFamilyPolicy", "RequireDualStack" if is_bare else "SingleStack") == "SingleStack":
         for key in ("ipFamilies", "clusterIPs"):
             if len(spec.get(key, ())) == len(_FAMILIES):
-                fault = f"`SingleStack` does not go with two `{key}`"
-                spec.refuse("conflicting-fields", "ipFamilyPolicy", fault, "Write `PreferDualStack`.")
+                fault = f"A single-stack Service cannot have two `{key}`"
+                spec.refuse("conflicting-fields", "ipFamilyPolicy", fault, "Set `ipFamilyPolicy: PreferDualStack`.")
 
 
 def _check_cluster_addresses(spec: Block) -> None:

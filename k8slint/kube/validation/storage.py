@@ -65,6 +65,7 @@ def check_storage_class(root: Block) -> None:
         root.refuse("invalid-name", ("parameters", ""), "A parameter has no name", "Give it one.", on_key=True)
     first_with: dict[frozenset[object], Block] = {}
     for term in root.each("allowedTopologies"):
+        term.require("matchLabelExpressions")
         requirements = term.each("matchLabelExpressions")
         check_unique(requirements, "key", "requirements")
         for requirement in requirements:

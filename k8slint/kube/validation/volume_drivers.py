@@ -1,12 +1,24 @@
 """The storage that a pod's volume and a PersistentVolume can both name."""
 
 from k8slint.kube.validation.blocks import Block
-from k8slint.kube.validation.formats import NO_BACKSTEPS, RELATIVE_PATH, SUBDOMAIN, Format
+from k8slint.kube.validation.formats import NO_BACKSTEPS, RELATIVE_PATH, SUBDOMAIN, Format, patterned
 
 CSI_DRIVER = SUBDOMAIN._replace(
     noun="driver name", accepts=lambda text: len(text) <= 63 and SUBDOMAIN.accepts(text.lower()), longest=63
 )
 _ABSOLUTE_PATH = Format("invalid-path", "export path", "Start it with `/`.", lambda text: text.startswith("/"))
+_ISCSI_NAME = patterned(
+    "invalid-name",
+    "iSCSI name",
+    "Write one like `iqn.2020-01.com.example:disk`.",
+    r"iqn\.[0-9]{4}-[0-9]{2}\.[-.A-Za-z0-9]+:[^,;*&$|\s]+|eui.[A-Za-z0-9]{16}|naa.[A-Za-z0-9]{32}",
+)
+_FLEX_OPTION = Format(
+    "invalid-name",
+    "option",
+    "The domains `kubernetes.io` and `k8s.io` are reserved.",
+    lambda text: not f".{text.partition('/')[0].lower()}".endswith((".kubernetes.io", ".k8s.io")),
+)
 _HOST_PATH_TYPES = ("Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice")
 _REQUIRED = {
     "awsElasticBlockStore": ("volumeID",),
@@ -33,7 +45,6 @@ _REQUIRED = {
 def check_driver(source: Block, driver: str) -> None:
     source.require(*_REQUIRED.get(driver, ()))
     source.between("partition", 0, 255)
-    source.between("lun", 0, 255)
     match driver:
         case "hostPath" | "local":
             source.require_match("path", NO_BACKSTEPS)
@@ -44,6 +55,10 @@ def check_driver(source: Block, driver: str) -> None:
             source.require_match("driver", CSI_DRIVER)
             if secret := source.optional("nodePublishSecretRef"):
                 secret.require_match("name", SUBDOMAIN)
+        case "iscsi":
+            _check_iscsi(source)
+        case "flexVolume":
+            source["options"].keys_match(_FLEX_OPTION)
         case "gitRepo":
             source.matches("directory", RELATIVE_PATH)
         case "azureDisk":
@@ -51,8 +66,22 @@ def check_driver(source: Block, driver: str) -> None:
             source.one_of("kind", ("Shared", "Dedicated", "Managed"), strict=True)
         case "flocker":
             source.exactly_one(("datasetName", "datasetUUID"))
-        case "fc" if source.get("targetWWNs"):
-            source.require("lun")
-            source.forbid_filled("wwids", when="together with `targetWWNs`")
         case "fc":
-            source.require("wwids", when="without `targetWWNs`")
+            _check_fibre_channel(source)
+
+
+def _check_iscsi(source: Block) -> None:
+    source.matches("iqn", _ISCSI_NAME)
+    source.matches("initiatorName", _ISCSI_NAME, strict=True)
+    source.between("lun", 0, 255)
+    if source.get("chapAuthDiscovery") or source.get("chapAuthSession"):
+        source.require("secretRef", when="for CHAP")
+
+
+def _check_fibre_channel(source: Block) -> None:
+    if source.get("targetWWNs"):
+        source.require("lun")
+        source.between("lun", 0, 255)
+        source.forbid_filled("wwids", when="together with `targetWWNs`")
+    else:
+        source.require("wwids", when="without `targetWWNs`")

@@ -2,6 +2,7 @@
 
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block, check_unique
+from k8slint.kube.validation.containers import PULL_POLICIES
 from k8slint.kube.validation.environment import IDENTITY_FIELDS, check_field_reference, check_resource_reference
 from k8slint.kube.validation.formats import RELATIVE_PATH, Format
 from k8slint.kube.validation.metadata import check_labels_and_annotations
@@ -20,6 +21,8 @@ _HIGHEST_MODE = 0o777
 
 def check_volume_source(volume: Block) -> str:
     """Returns the type of the volume."""
+    if "image" in volume and volume.version < gates.IMAGE_VOLUMES:
+        return "image"
     chosen = volume.at_most_one(volume.data.keys() - {"name"}) or "emptyDir"
     source = volume[chosen]
     match chosen:
@@ -37,7 +40,8 @@ def check_volume_source(volume: Block) -> str:
         case "ephemeral":
             _check_ephemeral(source)
         case "image":
-            _check_image(volume)
+            source.for_pods().require("reference")
+            source.one_of("pullPolicy", PULL_POLICIES)
         case _:
             from k8slint.kube.validation.volume_drivers import check_driver
 
@@ -93,12 +97,3 @@ def _check_ephemeral(source: Block) -> None:
     check_labels_and_annotations(metadata)
     metadata.forbid_filled(*(metadata.data.keys() - {"labels", "annotations"}), when="on an ephemeral volume's claim")
     check_claim_spec(template["spec"])
-
-
-def _check_image(volume: Block) -> None:
-    if volume.version < gates.IMAGE_VOLUMES:
-        fault = f"Image volumes are off by default before Kubernetes 1.{gates.IMAGE_VOLUMES}"
-        volume.refuse("unavailable-field", "image", fault, "Use another type, or set --kube-version.", on_key=True)
-    else:
-        volume["image"].for_pods().require("reference")
-        volume["image"].one_of("pullPolicy", ("Always", "IfNotPresent", "Never"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from k8slint.kube.paths import FieldPath
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import DNS_LABEL, NO_BACKSTEPS, RELATIVE_PATH
@@ -21,8 +22,10 @@ def check_volumes(spec: Block, containers: Sequence[Block], claims: Sequence[Blo
     check_unique(volumes, "name", "volumes")
     sources = {volume.get("name"): check_volume_source(volume) for volume in volumes}
     sources |= dict.fromkeys(claimed, "persistentVolumeClaim")
-    # Where a volume's name is missing or lost, any mount may have meant that one.
-    names_are_known = all(sources) and not any(_holds_volume_name(path) for path in spec.review.obj.unreadable)
+    # Where a volume's name is missing, lost or a placeholder, any mount may have meant that one.
+    names_are_known = all(name and "{" not in name for name in sources) and not any(
+        map(_holds_volume_name, spec.review.obj.unreadable)
+    )
     for container in containers:
         mounts, devices = container.each("volumeMounts"), container.each("volumeDevices")
         for user in (*mounts, *devices):
@@ -35,15 +38,12 @@ def check_volumes(spec: Block, containers: Sequence[Block], claims: Sequence[Blo
             _check_devices(devices, mounts, sources)
 
 
-def _holds_volume_name(path: Sequence[str | int]) -> bool:
-    return any(step in ("volumes", "volumeClaimTemplates") for step in path[-4:]) and (
-        isinstance(path[-1], int) or path[-1] in ("volumes", "volumeClaimTemplates", "metadata", "name")
-    )
+def _holds_volume_name(path: FieldPath) -> bool:
+    keys = [step for step in path if isinstance(step, str) and step not in ("metadata", "name")]
+    return keys[-1:] in (["volumes"], ["volumeClaimTemplates"])
 
 
 def _refuse_undefined(user: Block, sources: Mapping[str, str]) -> None:
-    if any("${" in name or "{{" in name for name in sources):
-        return  # A placeholder may turn into this name.
     name = user.get("name")
     hint = did_you_mean(name, sources).strip() if len(sources) <= _MOST_SUGGESTIONS else ""
     user.refuse("undefined-volume", "name", f"The pod has no volume {quoted(name)}", hint or "Add it to `volumes`.")

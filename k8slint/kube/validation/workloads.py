@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import DNS_LABEL
-from k8slint.kube.validation.metadata import check_labels
+from k8slint.kube.validation.metadata import check_labels, check_labels_and_annotations
 from k8slint.kube.validation.pods import check_template
 from k8slint.kube.validation.rollouts import check_strategy
 from k8slint.kube.validation.selectors import check_labels_selected, check_own_selector
@@ -70,6 +70,7 @@ def _check_claim_templates(claims: Sequence[Block]) -> None:
 
     for claim in claims:
         check_claim_spec(claim["spec"])
+        check_labels_and_annotations(claim["metadata"].for_pods())
 
 
 def _check_long_running(spec: Block) -> None:
