@@ -103,6 +103,8 @@ def gaps(result: RightsizeResult, *, verbose: bool) -> Iterator[str]:
         most = len(names) if verbose else _MOST_LISTED
         if names:
             yield f"{label} {listed(names, most=most)}{' (--verbose lists them)' if len(names) > most else ''}."
+    if any("release-name" in each.name for each in result.no_data):
+        yield "Helm's stand-in for the release's name is in some of these names. Give the real one with --release-name."
 
 
 def roughly(resource: str, quantity: str) -> str:
