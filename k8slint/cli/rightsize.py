@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from math import isnan
 from typing import Any
 
@@ -13,6 +14,7 @@ from k8slint.cli.reading import read_inputs
 from k8slint.config.loading import load_settings
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory
+from k8slint.errors import K8slintError
 from k8slint.report.escaping import printable
 from k8slint.report.rightsize import headline, render_json, render_markdown, render_table, title
 from k8slint.rightsizing.advising import Rightsizing, advise_all
@@ -87,9 +89,8 @@ def rightsize(
     run = advise_all(inventory, usage, Policy(cpu_percentile, memory_headroom))
     if not diff:
         emit(_render(run.result, output_format, verbose), output)
-    if diff or fix:
-        _apply(run, inventory, settings, diff, output)
-    return conclude(run.result)
+    troubles = _apply(run, inventory, settings, (output or "-") if diff else None) if diff or fix else []
+    return conclude(replace(run.result, troubles=(*run.result.troubles, *troubles)))
 
 
 def _overwrite(output: str | None, save_to: str | None, *inputs: str) -> bool:
@@ -117,20 +118,26 @@ def _render(result: RightsizeResult, output_format: str, verbose: bool) -> str:
     return (render_table if output_format == "table" else render_markdown)(result, verbose=verbose)
 
 
-def _apply(run: Rightsizing, inventory: Inventory, settings: Settings, diff: bool, output: str | None) -> None:
+def _apply(run: Rightsizing, inventory: Inventory, settings: Settings, diff_to: str | None) -> list[str]:
+    """Shows or makes the edits. A file that cannot be written does not stop the others, and is returned as trouble."""
     from k8slint.fixes.diff import render_diff
     from k8slint.fixes.planning import plan_fixes
     from k8slint.fixes.writing import save
 
     plan = plan_fixes([(each.entry, each.fix) for each in run.proposals if not each.obstacle], inventory, settings)
-    if diff:
-        emit(render_diff(plan.changes, inventory), output)
+    if diff_to:
+        emit(render_diff(plan.changes, inventory), diff_to)
         for each in run.result.recommendations:
             for caveat in each.caveats:
                 tell(printable(f"{title(each)}: {caveat.message}"))
         tell(headline(run.result))
     for entry, fix, reason in (*(each for each in run.proposals if each.obstacle), *plan.refused):
         tell(printable(f"Not changed: {fix.description} ({entry.origin.name}): {reason}."))
-    for change in () if diff else plan.changes:
-        save(change)
-        tell(printable(f"Changed {change.file}."))
+    troubles = []
+    for change in () if diff_to else plan.changes:
+        try:
+            save(change)
+            tell(printable(f"Changed {change.file}."))
+        except K8slintError as error:
+            troubles.append(str(error))
+    return troubles

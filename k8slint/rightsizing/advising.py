@@ -28,6 +28,7 @@ from k8slint.rightsizing.records import (
 from k8slint.rightsizing.resizing import edits_for, resized
 from k8slint.rightsizing.sizing import Advice, advise
 from k8slint.rightsizing.usage.series import Usage
+from k8slint.sources.origins import Site
 
 
 class Proposal(NamedTuple):
@@ -131,7 +132,7 @@ def _proposals(subject: Subject, advices: list[Advice]) -> list[Proposal]:
     for group in [advices] if has_pod_bounds(workload) else [[advice] for advice in advices]:
         edits = tuple(edit for advice in group for edit in edits_for(advice))
         obstacle = None
-        if subject.rivals:
+        if any(_sites(rival, group) != _sites(subject, group) for rival in subject.rivals):
             obstacle = "the pods may be those of another workload"
         elif not all(workload.obj.is_readable(edit.path) for edit in edits):
             obstacle = "its resources hold a placeholder, or something else that is not a quantity"
@@ -139,6 +140,18 @@ def _proposals(subject: Subject, advices: list[Advice]) -> list[Proposal]:
             names = listed(advice.container.name for advice in group)
             proposals.append(Proposal(subject.entry, Fix(f"{workload.obj}, container {names}", edits), obstacle))
     return proposals
+
+
+def _sites(subject: Subject, advices: list[Advice]) -> list[Site | None]:
+    """Overlays that take these numbers from one base agree on them, so it does not matter whose the pods are."""
+    names = {advice.container.name for advice in advices}
+    return [
+        subject.entry.site(container.resource_path(side, resource))
+        for container in subject.workload.containers
+        if container.name in names
+        for side in ("requests", "limits")
+        for resource in QOS_RESOURCES
+    ]
 
 
 def _sizes(container: Container) -> Sizes:

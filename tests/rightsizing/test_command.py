@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.conftest import ROOT
-from tests.manifests import container, deployment, dump
+from tests.manifests import container, deployment, dump, pod
 from tests.rightsizing.support import HEADER, POD, SHOP, limit_range, load, resources, rows, web, write_case
 
 USAGE = ("rightsize", "--usage", "usage.csv")
@@ -107,6 +107,14 @@ def test_resources_shared_through_an_anchor_are_not_changed_for_one_user(project
     project.write("app.yaml", text.replace("ANCHOR", "&small {requests: {cpu: 50m}}").replace("ALIAS", "*small"))
     project.run(*USAGE, "--fix")
     assert written(project)[1] == resources("cpu=50m")
+
+
+def test_a_read_only_file_is_exit_2_and_the_others_are_changed(project):
+    write_case(project, [web()], rows() + rows(pod="db"))
+    project.write("a-pod.yaml", dump(pod(name="db"))).chmod(0o444)
+    result = project.run(*USAGE, "--fix")
+    assert (result.returncode, written(project)) == (2, [ADVISED])
+    assert "cannot fix a-pod.yaml: it is read-only" in result.stderr
 
 
 def test_a_broken_manifest_is_exit_2_and_the_rest_is_advised(project):

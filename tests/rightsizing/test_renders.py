@@ -82,3 +82,10 @@ def test_an_overlays_patch(project, overlays):
 def test_a_base_that_another_overlay_uses_is_left(project, overlays):
     assert "Not changed" in project.run(*FIX).stderr
     assert in_file(project, "base/web.yaml") == GENEROUS
+
+
+def test_a_base_is_changed_if_each_overlay_that_may_own_the_pods_takes_it(project, overlays):
+    for name in ("dev", "prod"):
+        project.write(f"{name}/kustomization.yaml", "resources: [../base]")
+    project.run(*FIX)
+    assert in_file(project, "base/web.yaml") == ADVISED

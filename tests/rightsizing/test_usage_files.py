@@ -162,6 +162,11 @@ def test_gaps_are_told_and_are_not_zero(read):
     assert warnings == ["usage.csv: 4 rows lack a container's name, CPU or memory. The first is row 2."]
 
 
+def test_only_capitals_mean_the_pause_container(read):
+    samples = read(f"{HEADER}\n{START},shop,db-0,POD,1,1Gi\n{START},shop,db-0,pod,2,1Gi", warn=print)
+    assert [(sample[2], sample[4]) for sample in samples] == [("pod", 2)]
+
+
 def test_snapshots_of_top(read):
     text = (
         f"$ kubectl top pod --containers --sum\n\x1b[1m{TOP}\x1b[0mdb-0   db   5m   7Mi\ndb-0   POD   0m   0Mi\n"

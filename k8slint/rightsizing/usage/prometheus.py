@@ -142,7 +142,7 @@ class Prometheus:
             return self._error("has no /api/v1/query_range (HTTP 404). Give the URL without the API's own path.")
         said = str(dig(answer, "error") or "")
         error = self._error(f"refused the query (HTTP {status}){self._quoted(said)}")
-        is_too_much = dig(answer, "errorType") == "timeout" or "too many samples" in said
+        is_too_much = status == 504 or dig(answer, "errorType") == "timeout" or "too many samples" in said
         return _TooMuchError(str(error)) if is_too_much else error
 
     def _quoted(self, text: str) -> str:

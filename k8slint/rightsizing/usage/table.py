@@ -18,8 +18,8 @@ from k8slint.rightsizing.usage.times import TimeReader
 
 LONGEST_PREAMBLE = 100
 _SEPARATORS = ",;\t|"
-_PAUSE_AND_POD_TOTAL = ("pod", "")
-"""What cAdvisor has in place of a container's name in the series that are not a container's."""
+_NOT_CONTAINERS = ("POD", "")
+"""cAdvisor's names for the pause container and for the pod's total."""
 _SPREADSHEET_ERRORS = ("####", "#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#DIV/0!")
 _MOST_WHOLE_CORES = 32
 _LEAST_BYTES = 1024 * 1024
@@ -153,7 +153,7 @@ class TableReader:
         if cells not in self._series_by_cells:
             *namespace, pod, container = (unicodedata.normalize("NFKC", cell).strip().lower() for cell in cells)
             key = ContainerId("".join(namespace), pod, container)
-            is_container = pod and container not in _PAUSE_AND_POD_TOTAL
+            is_container = pod and cells[-1].strip() not in _NOT_CONTAINERS
             self._series_by_cells[cells] = self._usage.setdefault(key, Series()) if is_container else None
         return self._series_by_cells[cells]
 
