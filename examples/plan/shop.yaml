@@ -87,7 +87,7 @@ spec:
           image: shop/search:1.4.2
           resources:
             requests: {cpu: 800m, memory: 3Gi}
-            limits: {cpu: "2", memory: 6Gi}
+            limits: {cpu: "2", memory: 10Gi}
 ---
 apiVersion: apps/v1
 kind: StatefulSet

@@ -37,11 +37,11 @@ def _facts(pod: Pod) -> _Facts:
     most_memory = pressure.most_memory(workload)
     request = requests.get("memory", 0)
     if most_memory is None:
-        reason = "no memory limit" if request else "no memory request or limit"
+        reason = "no limit" if request else "no request or limit"
     elif most_memory > request:
-        reason = f"can go {format_roughly('memory', most_memory - request)} over its request"
+        reason = f"{format_roughly('memory', most_memory - request)} over its request"
     else:
-        reason = "stays within its request"
+        reason = "within its request"
     return _Facts(
         limits,
         [name for name in QOS_RESOURCES if not workload.is_limited(name)],

@@ -35,7 +35,7 @@ def _is_counted(path: FieldPath) -> bool:
 def refusal_notes(inventory: Inventory, settings: Settings, members: Sequence[Member]) -> Iterator[str]:
     """A quota's refusals have a place of their own in the plan."""
     rules = settings.catalogue.rules.values()
-    refusing = tuple(rule.id for rule in rules if rule.stage in ("apply", "admission") and "quota" not in rule.id)
+    refusing = tuple(rule.id for rule in rules if rule.stage in ("apply", "admission") and rule.id != "quota-exceeded")
     lint = run_lint(inventory, settings._replace(select=refusing, nodes=(), baseline=None))
     counted_objects = {member.obj for member in members if member.demands}
     refused = {

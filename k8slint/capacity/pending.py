@@ -52,5 +52,5 @@ def describe_pending(
 
 def _rollout_fate(pod: Pod, replicas: int, *, has_room: bool) -> str:
     if has_room or rollout_bounds(pod.workload.obj, replicas)[1]:
-        return " These are the rollout's extra pods: it goes on, more slowly."
-    return " These are the rollout's extra pods, and `maxUnavailable` comes to 0, so it stalls until there is room."
+        return " The rollout goes on with fewer extra pods, more slowly."
+    return " The rollout stalls until there is room for an extra pod, since `maxUnavailable` comes to 0."

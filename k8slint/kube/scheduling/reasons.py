@@ -62,8 +62,8 @@ def _lack(resource: str, request: int, free: int) -> str:
         return "no pod slot free"
     wanted, most, short = (format_roughly(resource, amount) for amount in (request, free, request - free))
     if not free:
-        return f"no {named(resource)} free (it requests {wanted})"
-    return f"too little {named(resource)} (it requests {wanted} and at most {most} is free: {short} short)"
+        return f"no {named(resource)} free ({wanted} requested)"
+    return f"too little {named(resource)} ({wanted} requested, at most {most} free, {short} short)"
 
 
 def _fault(hurdle: Hurdle, pod: Pod) -> str:

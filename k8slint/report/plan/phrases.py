@@ -1,7 +1,7 @@
 """The words and figures that all the formats of a plan share."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from k8slint.capacity.records import (
@@ -21,10 +21,10 @@ from k8slint.kube.workloads import QOS_RESOURCES
 from k8slint.report.text import location
 
 PRESSURE = (
-    "Pods stand in the order of eviction if each uses memory up to its limit, or without one all that the node has. "
-    "CPU is what each container gets if all want as much as they can have."
+    "The order of eviction assumes that each pod uses memory up to its limit, or with no limit all that the node has. "
+    "CPU is what each container gets if all want as much as they can have; throttled means that its limit holds it."
 )
-PEAK = "The peak is a rollout of every Deployment, with autoscalers at their maximum."
+PEAK = "The peak is a rollout of every Deployment, with autoscalers at their maximum. Limits are the sum of those set."
 NO_NODES = "No nodes are known, so nothing was placed. Give --nodes FILE or --node count=3,cpu=4,memory=16Gi."
 NAMESPACE_HEADERS = ("Pods", "CPU requests", "Memory requests", "CPU limits", "Memory limits")
 
@@ -62,8 +62,8 @@ class Load(NamedTuple):
     def limits(self) -> str:
         if self.resource not in QOS_RESOURCES:
             return ""
-        total = [f"{ratio(self.limited, self.allocatable):.0%}"] if self.limited or not self.unlimited_pods else []
-        return " + ".join([*total, *([f"{self.unlimited_pods:,} unlimited"] if self.unlimited_pods else [])])
+        unlimited = f", {counted(self.unlimited_pods, 'pod')} unlimited" if self.unlimited_pods else ""
+        return f"{ratio(self.limited, self.allocatable):.0%}{unlimited}"
 
 
 def ratio(part: int, whole: int) -> float:
@@ -125,10 +125,9 @@ def troubles(scenario: Scenario, result: PlanResult) -> Iterator[tuple[str, str]
     at_rest = result.scenarios[0]
     known = set() if scenario is at_rest else {*map(_subject, at_rest.pending), *at_rest.over_quota}
     yield from ((_subject(each), each.reason) for each in scenario.pending if _subject(each) not in known)
-    for excess in scenario.over_quota:
-        if excess not in known:
-            quota, _, fault = excess.partition(": ")
-            yield quota, f"{fault}."
+    excesses = (excess.partition(": ") for excess in scenario.over_quota if excess not in known)
+    for quota, faults in groupby(excesses, key=lambda parts: parts[0]):
+        yield quota, "; ".join(fault for _, _, fault in faults) + "."
 
 
 def _subject(pending: Pending) -> str:
@@ -147,8 +146,11 @@ def in_eviction_order(node: NodePlan) -> Iterator[tuple[Resident, str, str]]:
 
 def cpu_shares(pod: Resident) -> tuple[str, ...]:
     """A pod's only container is not named."""
-    shares = ((each.name, each.cpu_when_busy + (", throttled" if each.throttled else "")) for each in pod.containers)
-    return tuple(f"{name} {share}" if len(pod.containers) > 1 else share for name, share in shares)
+    phrases = []
+    for container in pod.containers:
+        share = f"{parse_quantity(container.cpu_when_busy)}m{' throttled' if container.throttled else ''}"
+        phrases.append(f"{container.name} {share}" if len(pod.containers) > 1 else share)
+    return tuple(phrases)
 
 
 def namespace_name(namespace: NamespacePlan) -> str:
