@@ -100,3 +100,18 @@ def test_no_fix_where_the_result_would_be_refused_or_mean_something_else(api_ver
 def test_a_removed_api_is_the_only_error_of_its_object(project):
     findings = project.lint(json.dumps(manifest("extensions/v1beta1", "Deployment", spec={"template": TEMPLATE})))
     assert [(f.rule, f.path) for f in findings if f.severity == "error"] == [("removed-api", "apiVersion")]
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        manifest("admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration"),
+        manifest("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", spec={"conversion": {}}),
+        manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", spec={"conversion": {"strategy": "Webhook"}}),
+    ],
+)
+def test_a_patch_that_no_kustomization_names_is_not_judged(project, program, patch):
+    program("kustomize", "kubectl")
+    project.write("kustomization.yaml", "resources: [app.yaml]")
+    project.write("patches/unused.yaml", json.dumps(patch))
+    assert project.lint(json.dumps(manifest("v1", "ServiceAccount"))) == []

@@ -11,14 +11,10 @@ from k8slint.kube.wording import listed, quoted
 
 _APPROVAL = "api-approved.kubernetes.io"
 _COLUMN_TYPES = ("boolean", "date", "integer", "number", "string")
-_REQUIRED = (("group",), ("names", "kind"), ("names", "plural"), ("scope",), ("versions",))
 
 
 def crd_problems(crd: KubeObject) -> Iterator[Problem]:
     spec = crd.spec
-    for path in _REQUIRED:
-        if not dig(spec, *path):
-            yield refusal(("spec", *path), f"`{path[-1]}` is required", "Add it.")
     yield from _name_problems(crd)
     if spec.get("scope") not in (None, "", "Cluster", "Namespaced"):
         yield refusal(("spec", "scope"), "`scope` must be `Cluster` or `Namespaced`")

@@ -21,6 +21,7 @@ _CHECKS = {
     "ConfigMap": "config_data.check_config_map",
     "CronJob": "jobs.check_cron_job",
     "CSIDriver": "storage.check_csi_driver",
+    "CustomResourceDefinition": "definitions.check_definition",
     "DaemonSet": "workloads.check_daemon_set",
     "Deployment": "workloads.check_deployment",
     "Endpoints": "endpoints.check_endpoints",
