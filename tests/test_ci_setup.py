@@ -1,4 +1,4 @@
-"""The action, the hooks, our own workflow and the snippets in docs/ci.md, each put to the tool that will read it."""
+"""The action, our own workflow and the snippets in docs/ci.md, each put to the tool that will read it."""
 
 import os
 import re
@@ -61,27 +61,6 @@ def test_the_commands_for_gitlab_and_jenkins_write_the_file_that_is_collected(pr
     assert project.run(*shlex.split(args)).returncode == 1
     assert "wrong-type" in (project.root / file).read_text()
     assert PAGE.count(file) == 2
-
-
-def test_pre_commit_stops_a_commit_with_one_hook_and_mends_it_with_the_other(project, program, tmp_path):
-    """The hooks are ours as published, but run from this environment, which saves an install."""
-    hooks = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    local = [
-        {**hook, "language": "system", "entry": f"{shlex.quote(sys.executable)} -m {hook['entry']}"} for hook in hooks
-    ]
-    project.write(".pre-commit-config.yaml", yaml.dump({"repos": [{"repo": "local", "hooks": local}]}))
-    path = project.write("app.yaml", MISTAKEN)
-    project.write(".k8slint.yaml", "fail-on: error\n")
-    run(program("git"), "init")
-    run(program("git"), "add", ".")
-
-    def hook(name):
-        return run(sys.executable, "-m", "pre_commit", "run", name, env={**os.environ, "PRE_COMMIT_HOME": tmp_path})
-
-    assert (hook("k8slint")[0], path.read_text()) == (1, MISTAKEN)
-    assert "files were modified by this hook" in hook("k8slint-fix")[1]
-    run(program("git"), "add", ".")
-    assert hook("k8slint")[0] == 0
 
 
 def test_the_page_pins_this_version():

@@ -2,11 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from k8slint.config.settings import display_path
+from k8slint.config.settings import Settings, display_path
 from k8slint.engine.loading import Entry
 from k8slint.errors import K8slintError
 from k8slint.fixes.culprits import culprits
@@ -56,11 +56,11 @@ class _File:
 class Drafts:
     """A fix goes by its index among the requests."""
 
-    def __init__(self, requests: Sequence[Request], unsaved: Mapping[str, bytes]) -> None:
+    def __init__(self, requests: Sequence[Request], settings: Settings) -> None:
         self.steps: dict[int, list[Step]] = {}
         self.unplaced: dict[int, str] = {}
         """Why the other fixes have no steps."""
-        self._unsaved = unsaved
+        self._settings = settings
         self._files: dict[str, _File] = {}
         self._real_names: dict[str, str] = {}
         self._edited: dict[tuple[str, int, frozenset[int]], str] = {}
@@ -108,8 +108,10 @@ class Drafts:
         if site is None or not site.allows(edit):
             raise CannotFixError(_UNCERTAIN)
         if site.file not in self._real_names:
+            if self._settings.exclude.match(site.file):
+                raise CannotFixError("the file that sets the field is excluded")
             name = display_path(os.path.realpath(site.file))
-            file = _File(self._unsaved.get(name) or read_bytes(site.file))
+            file = _File(self._settings.unsaved.get(name) or read_bytes(site.file))
             if any(source.name == site.file and source.text != file.text for source in entry.origin.sources()):
                 raise CannotFixError("the file has changed since it was checked")
             self._real_names[site.file], self._files[name] = name, file

@@ -38,7 +38,7 @@ class Plan(NamedTuple):
 def plan_fixes(requests: Iterable[Request], inventory: Inventory, settings: Settings) -> Plan:
     """A fix is made whole or not at all. Where objects share text, each of them must ask for the same edit."""
     requests = list(requests)
-    drafts = Drafts(requests, settings.unsaved)
+    drafts = Drafts(requests, settings)
     rehearsal = Rehearsal(requests, drafts, inventory, settings)
     reasons, chosen = dict(drafts.unplaced), set(drafts.steps)
     # Giving up one fix can undo another, such as the one for the second use of an anchor.

@@ -73,7 +73,8 @@ class Rehearsal:
             self._noise[render.name] = set(differences([obj.raw for obj in before], self._render(render, files, {})))
         if surprises and (real := surprises - self._noise[render.name]):
             obj = before[min(int(path[0]) for path in real)]
-            raise CannotFixError(f"in `{render.name}`, the edit would not change {obj} just as meant")
+            outcome = f"not give {obj} just that change" if edits[obj] else f"also change {obj}"
+            raise CannotFixError(f"`{render.name}` would {outcome}")
         self._passed.add((render.name, frozenset(numbers)))
 
     def _render(self, render: Render, files: Mapping[str, str], texts: Mapping[str, bytes]) -> list[Any]:
