@@ -1,0 +1,35 @@
+import subprocess
+import sys
+
+import pytest
+
+from k8slint.engine.processors import usable_processors
+from tests.manifests import container, deployment, dump
+
+UNDER_SPAWN = "import multiprocessing; multiprocessing.set_start_method('spawn'); from k8slint.cli import main; main()"
+
+
+def test_the_output_is_the_same_for_any_jobs_and_under_spawn(project):
+    for number in range(450):
+        project.write(f"app-{number}.yaml", dump(deployment(container(), name=f"app-{number}")))
+    alone = project.run("--format", "json", "--jobs", 1)
+    assert alone.stdout.count("best-effort-pod") == 450
+    assert alone.stdout.count('"task_id"') > 2
+    assert project.run("--format", "json", "--jobs", 3).stdout == alone.stdout
+    command = [sys.executable, "-c", UNDER_SPAWN, "--format", "json", "--jobs", "2"]
+    assert subprocess.run(command, capture_output=True, text=True, check=False).stdout == alone.stdout
+
+
+@pytest.mark.parametrize(
+    "files", [{"cpu.max": "50000 100000"}, {"cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000"}]
+)
+def test_a_cpu_quota_caps_the_workers(project, files):
+    for name, text in files.items():
+        project.write(name, text)
+    assert usable_processors(str(project.root)) == 1
+
+
+def test_no_quota_leaves_every_processor(project):
+    unlimited = usable_processors(str(project.root))
+    project.write("cpu.max", "max 100000")
+    assert usable_processors(str(project.root)) == unlimited

@@ -1,0 +1,80 @@
+"""No value of any type, at any path of any rule's example, crashes a rule or a command."""
+
+import copy
+import os
+import random
+
+import pytest
+import yaml
+
+import k8slint
+from k8slint.catalogue import builtin_rules
+from tests.manifests import dump
+from tests.test_rule_pages import example
+
+ODD_VALUES = [None, True, 0, -1, 2**63, 1.5, "", " ", "x", "-1", "100%", "²", "a" * 300, "${X}", "1e99", "(", "\0"]
+ODD_VALUES += [[], [None], [[]], [{}], ["x"], [1], {}, {"": None}, {"x": []}, {"name": {}}]
+SEEDS = int(os.environ.get("K8SLINT_SEEDS", "12"))
+
+
+def examples():
+    for rule in builtin_rules().values():
+        if rule.family != "syntax":
+            yield list(yaml.safe_load_all(example(rule, "Bad")))
+
+
+def slots(value):
+    """Each container in `value`, with each of its keys or indexes."""
+    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, step
+        if isinstance(child, (dict, list)):
+            yield from slots(child)
+
+
+def mutated(objects, chance):
+    objects = copy.deepcopy(objects)
+    for _ in range(chance.choice([1, 1, 2, 3])):
+        owner, step = chance.choice([slot for obj in objects for slot in slots(obj)])
+        if chance.random() < 0.15:
+            del owner[step]
+        else:
+            owner[step] = copy.deepcopy(chance.choice(ODD_VALUES))
+    return objects
+
+
+def write_mutations(project, seed):
+    """Each in a namespace and a folder of its own, so that the objects of one example meet and no others."""
+    chance = random.Random(seed)
+    for number, objects in enumerate(examples()):
+        for obj in objects:
+            obj.setdefault("metadata", {}).setdefault("namespace", f"case-{number}")
+        project.write(f"case-{number}/manifests/app.yaml", dump(*mutated(objects, chance)).encode())
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_no_rule_crashes(project, seed):
+    write_mutations(project, seed)
+    project.write(".k8slint.yaml", "nodes: [{cpu: 4, memory: 16Gi}]\n")
+    result = k8slint.lint(profile="all")
+    assert result.troubles == ()
+    assert result.count("error") > 50
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    "command", ["resources", "plan --node count=3,cpu=4,memory=16Gi", "check --diff --unsafe-fixes"]
+)
+def test_no_command_crashes(project, command, seed):
+    write_mutations(project, seed)
+    result = project.run(*command.split())
+    assert result.stdout
+    assert "a bug in k8slint" not in result.stderr
+
+
+def test_a_bug_in_one_rule_is_ours_and_the_others_still_report(project, monkeypatch):
+    monkeypatch.setattr("k8slint.checks.resources.missing._best_effort", lambda workload: 1 / 0)
+    project.write("app.yaml", example(builtin_rules()["best-effort-pod"], "Bad").replace(":1.4.2", ":latest"))
+    result = k8slint.lint()
+    assert [finding.rule for finding in result.findings] == ["latest-tag"]
+    assert not result.is_complete
+    assert "a bug in k8slint, not in your files, stopped the rule best-effort-pod on Pod/web" in result.troubles[0]
