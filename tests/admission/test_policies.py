@@ -74,7 +74,7 @@ def test_a_request_above_the_maximum_is_one_finding(project):
 
 def test_a_default_under_the_request_is_mended_with_a_limit(project):
     (finding,) = refusals(project, limit_range(default={"cpu": "1"}), pod(requests={"cpu": "3"}))
-    assert (finding.rule, finding.fix.description) == ("limit-range-default", "Set cpu to 3")
+    assert (finding.rule, finding.fix.description) == ("limit-range-default", "Set the cpu limit to 3")
 
 
 @pytest.mark.parametrize(("request_", "count"), [("1500m", 0), ("3", 1)])

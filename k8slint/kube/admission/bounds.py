@@ -8,7 +8,7 @@ from k8slint.kube.admission.pods import largest_share, subject, written_path
 from k8slint.kube.limit_ranges import LimitItem, limit_items
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath
-from k8slint.kube.problems import Fix, Problem, SeeAlso, set_value
+from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
 from k8slint.kube.quantity import UNIT, Amounts, format_quantity
 from k8slint.kube.workloads import Container, Side, Workload
 
@@ -124,4 +124,5 @@ def _problem(
 
 
 def _to_bound(breach: Breach, path: FieldPath) -> Fix:
-    return set_value(path, format_quantity(breach.resource, breach.bound))
+    bound = format_quantity(breach.resource, breach.bound)
+    return Fix(f"Set the {breach.resource} {str(path[-2])[:-1]} to {bound}", (Edit("set", path, bound),))

@@ -6,7 +6,7 @@ from k8slint.kube import versions
 from k8slint.kube.admission.pods import subject
 from k8slint.kube.limit_ranges import limit_items
 from k8slint.kube.paths import FieldPath, dig
-from k8slint.kube.problems import Problem, SeeAlso, set_value
+from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
 from k8slint.kube.quantity import format_quantity
 from k8slint.kube.workloads import (
     Container,
@@ -52,7 +52,7 @@ def _against_request(container: Container, name: str, workload: Workload) -> Ite
         problem = _problem(
             workload, path, "limits", name, fact, f"Set a limit of {shown}{'' if must_be_equal else ' or more'}."
         )
-        yield problem._replace(fix=set_value(limit_path, shown))
+        yield problem._replace(fix=Fix(f"Set the {name} limit to {shown}", (Edit("set", limit_path, shown),)))
 
 
 def _maximum(workload: Workload, name: str) -> int | None:

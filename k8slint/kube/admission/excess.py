@@ -21,7 +21,7 @@ def explain_excess(excess: Excess, scope: Scope) -> Problem:
         return format_roughly(resource, amount)
 
     own = f"This {charge.obj.kind} takes {shown(charge.amount)}"
-    if charge.each and charge.replicas > 1:
+    if charge.each and charge.replicas > 1 and not resource.endswith(("pods", "claims")):
         own += f" ({counted(charge.replicas, 'pod')} at {shown(charge.each)})"
     if others:
         named = [f"{other.obj} takes {shown(other.amount)}" for other in others[:_NAMED_OTHERS]]
