@@ -1,9 +1,11 @@
 """Where the members of each mapping and list are written, and the habits of whoever wrote them."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import yaml
@@ -13,7 +15,7 @@ from k8slint.parsing.events import event_reader
 from k8slint.parsing.nodes import Node
 from k8slint.parsing.values import END_EVENTS
 
-_LINE_END = re.compile(r"\r\n?|\n|\Z")
+_BLANKS = re.compile(r"[ \t]+")
 
 
 class Member(NamedTuple):
@@ -33,6 +35,7 @@ class Layout:
         self.readable = self.document.as_yaml(re.sub("[\ud800-\udfff]", "\ufffd", text))
         """The text as libyaml can take it, and as long."""
         self.tree = self.document.tree(self.readable)
+        self._breaks = [found.span() for found in re.finditer(r"\r\n?|\n", text)]
         self._members: dict[int, list[Member]] = {}
         self._quotes: Counter[str] = Counter()
         if self.tree.root.kind != "scalar":
@@ -50,21 +53,21 @@ class Layout:
         return node.end if node.flow else self.members(node)[-1].end
 
     def line_start(self, offset: int) -> int:
-        feed = self.text.rfind("\n", 0, offset) + 1
-        return max(feed, self.text.rfind("\r", feed, offset) + 1)
+        before = bisect_right(self._breaks, offset, key=itemgetter(1))
+        return self._breaks[before - 1][1] if before else 0
 
     def line_end(self, offset: int) -> tuple[int, int]:
-        """The span of the next line break."""
-        found = _LINE_END.search(self.text, offset)
-        return found.span() if found else (offset, offset)
+        """The span of the next line break. It is empty at the end of the text."""
+        index = bisect_right(self._breaks, offset, key=itemgetter(1))
+        return self._breaks[index] if index < len(self._breaks) else (len(self.text), len(self.text))
 
     def column(self, offset: int) -> int:
         return offset - self.line_start(offset)
 
     def margin(self, offset: int) -> str:
         """The indentation of the offset's line."""
-        before = self.text[self.line_start(offset) : offset]
-        return before[: len(before) - len(before.lstrip())]
+        blanks = _BLANKS.match(self.text, self.line_start(offset), offset)
+        return blanks[0] if blanks else ""
 
     def is_first_on_line(self, offset: int) -> bool:
         return len(self.margin(offset)) == self.column(offset)

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from functools import cache
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -18,13 +19,12 @@ def inline(value: Any, layout: Layout, quote: str = "") -> str:
     """One line that is right in a block and between brackets alike. `quote` forces quotes on a string."""
     if is_json_styled(layout):
         return json.dumps(value, ensure_ascii=False)
-    item = _in_quotes(value, quote) if quote and isinstance(value, str) else _protected(value, layout)
-    return _dump([item], layout, flow=True).strip()[1:-1]
+    return _inline(json.dumps(value), quote or layout.quote, always_quote=bool(quote))
 
 
 def block(value: Any, layout: Layout, column: int) -> list[str]:
     """The lines of a mapping or a list whose keys or dashes stand at `column`."""
-    lines = _dump(_protected(value, layout), layout, flow=False).split("\n")[:-1]
+    lines = _block(json.dumps(value), layout.quote, layout.indent, layout.dash_indent).split("\n")[:-1]
     surplus = len(lines[0]) - len(lines[0].lstrip())
     return [" " * column + line[surplus:] for line in lines]
 
@@ -42,27 +42,40 @@ def is_json_styled(layout: Layout) -> bool:
     return layout.is_json or bool(re.match(r'\s*(?:\[\s*)?\{\s*"', layout.text))
 
 
-def _dump(value: Any, layout: Layout, *, flow: bool) -> str:
+# A run writes the same few values again and again, and ruamel.yaml is slow to start. JSON makes them hashable.
+@cache
+def _inline(as_json: str, quote: str, *, always_quote: bool) -> str:
+    value = json.loads(as_json)
     writer = YAML(pure=True)
-    writer.default_flow_style = flow
+    writer.default_flow_style = True
+    item = _in_quotes(value, quote) if always_quote and isinstance(value, str) else _protected(value, quote)
+    return _dump([item], writer).strip()[1:-1]
+
+
+@cache
+def _block(as_json: str, quote: str, indent: int, dash_indent: int) -> str:
+    writer = YAML(pure=True)
+    writer.indent(mapping=indent, sequence=dash_indent + 2, offset=dash_indent)
+    return _dump(_protected(json.loads(as_json), quote), writer)
+
+
+def _dump(value: Any, writer: YAML) -> str:
     writer.width = _NEVER_FOLD
     writer.brace_single_entry_mapping_in_flow_sequence = True
     writer.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
-    if not flow:
-        writer.indent(mapping=layout.indent, sequence=layout.dash_indent + 2, offset=layout.dash_indent)
     stream = io.StringIO()
     writer.dump(value, stream)
     return stream.getvalue()
 
 
-def _protected(value: Any, layout: Layout) -> Any:
+def _protected(value: Any, quote: str) -> Any:
     """ruamel.yaml writes YAML 1.2, which leaves bare some strings that kubectl would misread, such as `on`."""
     if isinstance(value, dict):
-        return {_protected(key, layout): _protected(item, layout) for key, item in value.items()}
+        return {_protected(key, quote): _protected(item, quote) for key, item in value.items()}
     if isinstance(value, list):
-        return [_protected(item, layout) for item in value]
+        return [_protected(item, quote) for item in value]
     if isinstance(value, str) and (resolve(value) != value or not re.fullmatch(r"[\w/][\w/.@=+% :-]*(?<![ :])", value)):
-        return _in_quotes(value, layout.quote)
+        return _in_quotes(value, quote)
     return value
 
 
