@@ -161,6 +161,7 @@ Service:
   - {ports: [{port: 80, name: a}, {port: 80, name: b, protocol: TCP}], refused: "duplicate-entry [1].port"}
   - {ports: [{port: 80, nodePort: 30000}], refused: conflicting-fields nodePort}
   - {ports: [{port: 10250}], type: LoadBalancer}
+  - {ports: [{port: 10250}], type: LoadBalancer, release: 31, refused: invalid-port port}
   - {type: NodePort, clusterIP: None, refused: conflicting-fields clusterIP}
   - {type: nodeport, externalTrafficPolicy: Local, refused: invalid-choice type}
   - {type: ExternalName, externalName: example.com.}
@@ -248,6 +249,7 @@ LimitRange:
   - {type: Pod, default: {cpu: 1}, refused: conflicting-fields default}
 webhook:
   - {name: example.com, refused: invalid-name name}
+  - {clientConfig: {url: null, service: {name: a, namespace: a, path: " "}}, refused: invalid-path path}
   - {clientConfig: {url: "http://example.com"}, refused: invalid-address url}
   - {rules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"], resources: [pods/*, pods/exec]}], refused: "invalid-webhook resources[1]"}
   - {rules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"], resources: ["*", pods/exec]}]}

@@ -9,7 +9,7 @@ from functools import cache
 from importlib import import_module
 
 from k8slint.kube.objects import KubeObject
-from k8slint.kube.paths import FieldPath
+from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Problem
 from k8slint.kube.validation.blocks import Block, Review
 from k8slint.kube.validation.metadata import check_metadata
@@ -70,6 +70,11 @@ def validate(obj: KubeObject, version: int) -> list[Problem]:
 
 
 def _rests_on_readable_fields(problem: Problem, obj: KubeObject) -> bool:
+    if problem.rule == "conflicting-fields":
+        # A lost neighbour may be the very field that allows this one.
+        parent = problem.path[:-1]
+        if any(lost[:-1] == parent and dig(obj.data, *lost) is None for lost in obj.unreadable):
+            return False
     return obj.is_readable(problem.path) and all(obj.is_readable(also.path) for also in problem.related)
 
 

@@ -69,7 +69,7 @@ def _check_has_group(target: Block) -> None:
 def _check_metric(metric: Block) -> None:
     metric.require_one_of("type", _SOURCES)
     key = _SOURCES.get(metric.get("type"))
-    if key is None or not metric.require(key, when=f"with `type: {metric.get('type')}`", cure="Add it."):
+    if key is None or not metric.require(key, when=f"with `type: {metric.get('type')}`"):
         return
     metric.forbid(*(other for other in _SOURCES.values() if other != key), when=f"with `type: {metric.get('type')}`")
     source = metric[key]

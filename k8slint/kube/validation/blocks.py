@@ -74,6 +74,10 @@ class Block:
     def path_of(self, key: Key) -> FieldPath:
         return (*self.path, key) if isinstance(key, str) else (*self.path, *key)
 
+    def is_readable(self, key: Key) -> bool:
+        """False where the value was lost in decoding, so that nothing follows from its absence."""
+        return self.review.obj.is_readable(self.path_of(key))
+
     def see(self, key: Key, label: str) -> SeeAlso:
         return SeeAlso(self.path_of(key), label)
 
@@ -87,30 +91,33 @@ class Block:
         fix: Fix | None = None,
         on_key: bool = False,
     ) -> None:
-        self._record(
+        self.record(
             Problem(rule, self.path_of(key), f"{fault}, so {self.review.outcome}. {cure}", related, fix, on_key)
         )
 
-    def _record(self, problem: Problem) -> None:
+    def record(self, problem: Problem) -> None:
         self.review.problems.setdefault(problem.path, problem)
 
     def require(self, *keys: str, when: str = "", cure: str = "") -> bool:
         """Each field is there, and is not empty text or an empty list."""
         missing = [key for key in keys if self.data.get(key) in (None, "", [])]
         for key in missing:
-            fault = f"`{key}` is {'empty' if key in self.data else 'missing'}"
-            self.lacks(key, f"{fault}, and is needed {when}" if when else fault, cure)
+            if key in self.data:
+                fault, usual_cure = f"`{key}` is empty", "Give it a value."
+            else:
+                fault, usual_cure = f"{_name_of(self.path)} has no `{key}`", "Add it."
+            self.lacks(key, f"{fault} (needed {when})" if when else fault, cure or usual_cure)
         return not missing
 
-    def lacks(self, key: Key, fault: str, cure: str = "") -> None:
+    def lacks(self, key: Key, fault: str, cure: str) -> None:
         if self._absent:
             inner = ".".join(map(str, self.path_of(key)[len(self._absent) :]))
             message = f"`{self._absent[-1]}` is missing, so {self.review.outcome}. Add it"
-            self._record(
+            self.record(
                 Problem("missing-field", self._absent, f"{message}, with `{inner}`." if inner else f"{message}.")
             )
         else:
-            self.refuse("missing-field", key, fault, cure or "Give it a value.")
+            self.refuse("missing-field", key, fault, cure)
 
     def forbid(self, *keys: str, when: str, cause: SeeAlso | None = None, rule: str = "conflicting-fields") -> None:
         """None of the fields is there, whatever its value."""
@@ -230,8 +237,10 @@ def check_unique(blocks: Sequence[Block], key: str, what: str, *, also_by: Seque
 
 
 def _name_of(path: FieldPath) -> str:
+    if not path:
+        return "The object"
     return f"`{path[-1]}`" if isinstance(path[-1], str) else f"This item of `{path[-2]}`"
 
 
 def _listed(choices: Iterable[str]) -> str:
-    return listed((f"`{choice}`" for choice in choices), "or", most=10)
+    return listed((f"`{choice}`" for choice in choices), "or", most=13)

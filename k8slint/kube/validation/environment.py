@@ -2,7 +2,7 @@
 
 import re
 
-from k8slint.kube.quantity import parse_quantity
+from k8slint.kube.quantity import UNIT, parse_quantity
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import DATA_KEY, DNS_LABEL, LABEL_KEY, NO_BACKSTEPS, SUBDOMAIN, patterned
@@ -90,5 +90,5 @@ def check_resource_reference(reference: Block) -> None:
     divisor = reference.get("divisor", "0")
     # The server compares normal forms, and those keep their base: `1000` is `1k`, but `1024` is not `1Ki`.
     alike = [parse_quantity(known) for known in divisors if known.endswith("i") == divisor.endswith("i")]
-    if parse_quantity(divisor) not in (0, *alike):
+    if parse_quantity(divisor) not in ((0, UNIT) if divisor[-1].isdigit() and "e" in divisor.lower() else (0, *alike)):
         reference.one_of("divisor", divisors)

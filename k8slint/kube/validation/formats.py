@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from k8slint.kube.wording import quoted
@@ -29,8 +30,9 @@ class Format(NamedTuple):
 
 
 def patterned(rule: str, noun: str, advice: str, pattern: str, longest: int | None = None) -> Format:
-    """The pattern is compiled on first use."""
+    """The pattern is compiled on first use, and verdicts are kept, since manifests repeat their names and labels."""
 
+    @lru_cache(maxsize=1024)
     def accepts(text: str) -> object:
         return (longest is None or len(text) <= longest) and re.fullmatch(pattern, text)
 

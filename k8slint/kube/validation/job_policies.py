@@ -42,7 +42,7 @@ def _check_exit_codes(requirement: Block, containers: set[str]) -> None:
     requirement.require("values", cure="List the exit codes.")
     requirement.at_most_items("values", 255)
     requirement.no_repeats("values")
-    if "containerName" in requirement and requirement.get("containerName") not in containers:
+    if containers and "containerName" in requirement and requirement.get("containerName") not in containers:
         fault = f"The pod has no container {quoted(requirement.get('containerName'))}"
         requirement.refuse(_RULE, "containerName", fault, "Name one of its containers, or remove this.")
     codes = requirement.get("values", [])

@@ -5,11 +5,12 @@ from itertools import combinations
 from k8slint.kube.quantity import UNIT, parse_quantity
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import QUALIFIED_NAME
-from k8slint.kube.validation.quotas import QUOTA_PREFIXES, QUOTA_RESOURCES
+from k8slint.kube.validation.quotas import QUOTA_NAMES
 from k8slint.kube.validation.resources import allows_overcommit, check_container_resource_name, check_resource_name
 
 _RULE = "invalid-limit-range"
 _RISING = ("min", "defaultRequest", "default", "max")
+_OF_CLAIMS = QUOTA_NAMES._replace(names=("storage", *QUOTA_NAMES.names), advice="Write `storage`.")
 _RATIO = "maxLimitRequestRatio"
 
 
@@ -38,7 +39,7 @@ def _check_type(item: Block) -> None:
 def _check_name(item: Block, key: str, name: str) -> bool:
     if item.get("type") in ("Container", "Pod"):
         return check_container_resource_name(item[key], name)
-    return check_resource_name(item[key], name, ("storage", *QUOTA_RESOURCES), QUOTA_PREFIXES)
+    return check_resource_name(item[key], name, _OF_CLAIMS)
 
 
 def _check_order(item: Block, name: str) -> None:

@@ -45,7 +45,7 @@ def check_foreign_templates(root: Block) -> None:
         value = dig(review.obj.raw, *path)
         is_expression = isinstance(value, str) and any(mark in value for mark in ("{", "$(", "<"))
         if problem.rule not in _OPERATOR_MAY_MEND and not is_expression:
-            root.review.problems[path] = problem
+            root.record(problem)
 
 
 def _check_pod(pod: Block, claims: Sequence[Block]) -> None:
@@ -56,7 +56,7 @@ def _check_pod(pod: Block, claims: Sequence[Block]) -> None:
     for container in containers:
         check_container(container, spec)
     check_unique([*apps, *inits], "name", "containers")
-    spec.forbid_filled("ephemeralContainers", when="in a manifest: `kubectl debug` adds them to a running pod")
+    spec.forbid_filled("ephemeralContainers", when="in a manifest, only by `kubectl debug`")
     _check_settings(spec)
     _check_admitted_fields(spec)
     check_pod_network(spec, inits, apps)
@@ -114,9 +114,9 @@ def _check_admitted_fields(spec: Block) -> None:
 
         check_overhead(spec["overhead"])
         if "runtimeClassName" not in spec:
-            spec.for_pods().forbid("overhead", when="without `runtimeClassName`, since it comes from the RuntimeClass")
+            spec.for_pods().forbid("overhead", when="except by a RuntimeClass, and the pod names none")
     if not spec.get("priorityClassName"):
-        when = "without `priorityClassName`, since it comes from the PriorityClass"
+        when = "except by a PriorityClass, and the pod names none"
         if spec.get("priority"):
             spec.for_pods().forbid("priority", when=when)
         if spec.get("preemptionPolicy") == "Never":

@@ -3,7 +3,7 @@
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
-from k8slint.kube.validation.resources import HUGE_PAGES, check_amount, check_resource_name, is_extended
+from k8slint.kube.validation.resources import HUGE_PAGES, StandardNames, check_amount, check_resource_name, is_extended
 from k8slint.kube.validation.selectors import SET_OPERATORS, check_operator
 from k8slint.kube.wording import quoted
 
@@ -13,8 +13,11 @@ _COUNTS = (
     *("persistentvolumeclaims", "replicationcontrollers", "resourcequotas"),
 )
 _STORAGE = ("requests.storage", "ephemeral-storage", "requests.ephemeral-storage", "limits.ephemeral-storage")
-QUOTA_RESOURCES = (*_COMPUTE, *_COUNTS, *_STORAGE)
-QUOTA_PREFIXES = (HUGE_PAGES, f"requests.{HUGE_PAGES}")
+QUOTA_NAMES = StandardNames(
+    (*_COMPUTE, *_COUNTS, *_STORAGE),
+    (HUGE_PAGES, f"requests.{HUGE_PAGES}"),
+    "Write one like `requests.storage`, `count/deployments.apps` or `requests.nvidia.com/gpu`.",
+)
 _FLAG_SCOPES = ("Terminating", "NotTerminating", "BestEffort", "NotBestEffort", "CrossNamespacePodAffinity")
 _TRACKED = {
     **dict.fromkeys((*_FLAG_SCOPES, "PriorityClass"), ("pods", *_COMPUTE)),
@@ -27,7 +30,7 @@ def check_quota(root: Block) -> None:
     spec = root["spec"]
     hard = spec["hard"]
     for name in hard.data:
-        if check_resource_name(hard, name, QUOTA_RESOURCES, QUOTA_PREFIXES):
+        if check_resource_name(hard, name, QUOTA_NAMES):
             check_amount(hard, name, is_whole=name in _COUNTS or is_extended(name))
     known = [scope for scope in _TRACKED if scope != "VolumeAttributesClass" or spec.version >= gates.SCOPE_OF_CLAIMS]
     spec.one_of("scopes", known)
@@ -47,7 +50,7 @@ def _check_scopes(spec: Block, places: dict[str, FieldPath]) -> None:
                 "invalid-quota", place, fault, "Keep one of them.", spec.see(places[f"Not{scope}"], "the other")
             )
         for name in spec["hard"].data if scope in _TRACKED else ():
-            if name not in _TRACKED[scope] and (name in QUOTA_RESOURCES or name.startswith(QUOTA_PREFIXES)):
+            if name not in _TRACKED[scope] and (name in QUOTA_NAMES.names or name.startswith(QUOTA_NAMES.prefixes)):
                 fault = f"The scope `{scope}` does not apply to {quoted(name)}"
                 also = spec.see(("hard", name), "the resource")
                 spec.refuse("invalid-quota", place, fault, "Move that to a quota without this scope.", also)

@@ -1,16 +1,33 @@
 """The `resources` block of a container, and the names and amounts of resources anywhere."""
 
+from typing import NamedTuple
+
 from k8slint.kube.paths import Json
 from k8slint.kube.problems import Edit, Fix
 from k8slint.kube.quantity import UNIT, Amounts, format_quantity, parse_amounts, parse_quantity, whole_units
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import DNS_LABEL, QUALIFIED_NAME
-from k8slint.kube.wording import listed, nearest, quoted
+from k8slint.kube.wording import nearest, quoted
 
 CONTAINER_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 HUGE_PAGES = "hugepages-"
 _RESOURCE_NAME = QUALIFIED_NAME.called("resource name", "invalid-resource")
+
+
+class StandardNames(NamedTuple):
+    """The keys that a resource list takes without a domain."""
+
+    names: tuple[str, ...]
+    prefixes: tuple[str, ...]
+    advice: str
+
+
+_OF_CONTAINERS = StandardNames(
+    CONTAINER_RESOURCES,
+    (HUGE_PAGES,),
+    "Use `cpu`, `memory`, `ephemeral-storage`, or a name with a domain like `nvidia.com/gpu`.",
+)
 
 
 def is_extended(name: str) -> bool:
@@ -22,20 +39,16 @@ def allows_overcommit(name: str) -> bool:
     return not name.startswith(HUGE_PAGES) and ("/" not in name or "kubernetes.io/" in name)
 
 
-def check_resource_name(
-    amounts: Block, name: str, standard: tuple[str, ...], prefixes: tuple[str, ...] = (HUGE_PAGES,)
-) -> bool:
-    """A key of a resource list has a domain, is standard, or has a standard prefix."""
-    if name in standard:
+def check_resource_name(amounts: Block, name: str, standard: StandardNames) -> bool:
+    if name in standard.names:
         return True
-    if "/" not in name and not name.startswith(prefixes):
-        meant = nearest(name, standard)
+    if "/" not in name and not name.startswith(standard.prefixes):
+        meant = nearest(name, standard.names)
         is_free = meant is not None and meant not in amounts
         is_sure = meant == name.lower().replace("_", "-")
         fix = Fix(f"Rename {name} to {meant}", (Edit("rename", amounts.path_of(name), meant),), is_sure)
-        known = listed((f"`{known}`" for known in standard), "or", most=5)
-        cure = f"Did you mean `{meant}`?" if meant else f"Use {known}, or a name with a domain like `nvidia.com/gpu`."
-        fault = f"{quoted(name)} is not a resource here"
+        cure = f"Did you mean `{meant}`?" if meant else standard.advice
+        fault = f"{quoted(name)} is not a known resource"
         amounts.refuse("invalid-resource", name, fault, cure, fix=fix if is_free else None, on_key=True)
         return False
     if not _RESOURCE_NAME.accepts(name):
@@ -49,7 +62,7 @@ def check_container_resource_name(amounts: Block, name: str) -> bool:
         fault = "Only a quota puts `requests.` before a resource's name"
         amounts.refuse("invalid-resource", name, fault, "Remove it.", on_key=True)
         return False
-    return check_resource_name(amounts, name, CONTAINER_RESOURCES)
+    return check_resource_name(amounts, name, _OF_CONTAINERS)
 
 
 def check_amount(amounts: Block, name: str, *, is_whole: bool = False) -> None:

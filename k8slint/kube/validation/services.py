@@ -8,6 +8,7 @@ from k8slint.kube.validation.ports import PROTOCOLS, check_port, check_port_numb
 
 _TYPES = ("ClusterIP", "NodePort", "LoadBalancer", "ExternalName")
 _TRAFFIC_POLICIES = ("Cluster", "Local")
+_KUBELET_PORT = 10250
 _PORT_NAME = DNS_LABEL.called("port name", "invalid-port")
 _EXTERNAL_NAME = HOST_NAME._replace(accepts=lambda text: HOST_NAME.accepts(text.removesuffix(".")))
 _ADDRESS_FIELDS = frozenset({"clusterIPs", "externalIPs", "ipFamilies", "ipFamilyPolicy", "loadBalancerSourceRanges"})
@@ -22,7 +23,7 @@ def check_service(root: Block) -> None:
     _check_ports(spec, service_type)
     _check_traffic(spec)
     _check_topology_annotations(annotations)
-    if service_type not in _TYPES:
+    if service_type not in _TYPES or not spec.is_readable("type"):
         return
     _check_fields_of_type(spec, service_type)
     if (
@@ -36,8 +37,6 @@ def check_service(root: Block) -> None:
 
 
 def _check_ports(spec: Block, service_type: str) -> None:
-    if spec.get("clusterIP") != "None" and service_type != "ExternalName":
-        spec.require("ports", cure="Add a port, or make the Service headless with `clusterIP: None`.")
     ports = spec.each("ports")
     for port in ports:
         require_port(port, "port")
@@ -48,13 +47,19 @@ def _check_ports(spec: Block, service_type: str) -> None:
         port.matches("appProtocol", QUALIFIED_NAME, strict=True)
         if port.get("targetPort"):
             check_port(port, "targetPort")
+        is_reserved = port.get("port") == _KUBELET_PORT and spec.version < gates.KUBELET_PORT_FREED
+        if is_reserved and service_type == "LoadBalancer":
+            fault = f"Before Kubernetes 1.{gates.KUBELET_PORT_FREED} a load balancer cannot expose the kubelet's port"
+            port.refuse("invalid-port", "port", fault, "Choose another.")
         if port.get("nodePort"):
             check_port_number(port, "nodePort")
-            if service_type == "ClusterIP":
-                port.forbid("nodePort", when="unless `type` is `NodePort` or `LoadBalancer`")
+    if service_type == "ClusterIP" and (first := next((port for port in ports if port.get("nodePort")), None)):
+        cure = "Write `type: NodePort` or `type: LoadBalancer`, or remove each `nodePort`."
+        also = spec.see("type", "the type")
+        first.refuse("conflicting-fields", "nodePort", "A ClusterIP Service has no node ports", cure, also)
     check_unique(ports, "name", "ports")
-    check_unique(ports, "port", "entries", also_by=[("protocol", "TCP")])
-    check_unique(ports, "nodePort", "entries", also_by=[("protocol", "TCP")])
+    check_unique(ports, "port", "ports of the Service", also_by=[("protocol", "TCP")])
+    check_unique(ports, "nodePort", "ports of the Service", also_by=[("protocol", "TCP")])
 
 
 def _check_traffic(spec: Block) -> None:
@@ -80,6 +85,8 @@ def _check_fields_of_type(spec: Block, service_type: str) -> None:
     if service_type == "ExternalName":
         spec.require_match("externalName", _EXTERNAL_NAME)
         spec.forbid_filled("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", when="on an ExternalName Service")
+    elif spec.get("clusterIP") != "None":
+        spec.require("ports", cure="Add a port, or make the Service headless with `clusterIP: None`.")
     if is_exposed and spec.get("clusterIP") == "None":
         fault, also = f"A {service_type} Service cannot be headless", spec.see("type", "the type")
         spec.refuse("conflicting-fields", "clusterIP", fault, "Remove this, or write `type: ClusterIP`.", also)

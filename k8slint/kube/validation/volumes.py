@@ -1,6 +1,6 @@
 """A pod's volumes, and the containers' mounts of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.validation import gates
@@ -22,20 +22,26 @@ def check_volumes(spec: Block, containers: Sequence[Block], claims: Sequence[Blo
     check_unique(volumes, "name", "volumes")
     sources = {volume.get("name"): check_volume_source(volume) for volume in volumes}
     sources |= dict.fromkeys(claimed, "persistentVolumeClaim")
-    # Where a volume's name is missing, lost or a placeholder, any mount may have meant that one.
-    names_are_known = all(name and "{" not in name for name in sources) and not any(
-        map(_holds_volume_name, spec.review.obj.unreadable)
-    )
+    undefined: dict[str, Block] = {}
     for container in containers:
         mounts, devices = container.each("volumeMounts"), container.each("volumeDevices")
         for user in (*mounts, *devices):
-            if user.require("name") and user.get("name") not in sources and names_are_known:
-                _refuse_undefined(user, sources)
+            if user.require("name") and user.get("name") not in sources:
+                undefined.setdefault(user.get("name"), user)
         check_unique(mounts, "mountPath", "mounts")
         for mount in mounts:
             _check_mount(mount, container)
         if devices:
             _check_devices(devices, mounts, sources)
+    if undefined and _are_names_known(spec, sources):
+        for user in undefined.values():
+            _refuse_undefined(user, sources)
+
+
+def _are_names_known(spec: Block, names: Iterable[str]) -> bool:
+    """Where a volume's name is invalid, lost or a placeholder, any mount may have meant that one."""
+    is_lost = any(map(_holds_volume_name, spec.review.obj.unreadable))
+    return not is_lost and all(name and _VOLUME_NAME.accepts(name) for name in names)
 
 
 def _holds_volume_name(path: FieldPath) -> bool:

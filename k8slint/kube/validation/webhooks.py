@@ -23,7 +23,9 @@ _SERVICE_PATH = Format(
     "invalid-path",
     "webhook path",
     "Start it with `/`, and use lower-case letters, digits, `-` and `.` in each part.",
-    lambda text: text == "/" or (text[0] == "/" and all(map(SUBDOMAIN.accepts, text[1:].removesuffix("/").split("/")))),
+    lambda text: (
+        text == "/" or (text[:1] == "/" and all(map(SUBDOMAIN.accepts, text[1:].removesuffix("/").split("/"))))
+    ),
 )
 
 
@@ -83,7 +85,7 @@ def check_rule(rule: Block) -> None:
             rule.refuse(_RULE, key, f"`{key}` has `*` beside other items", "Keep `*` alone, or remove it.")
     for key in ("apiVersions", "resources"):
         if "" in rule.get(key, ()):
-            rule.lacks((key, rule.get(key).index("")), f"An item of `{key}` is empty")
+            rule.lacks((key, rule.get(key).index("")), f"An item of `{key}` is empty", "Remove it.")
     _check_resource_wildcards(rule)
 
 

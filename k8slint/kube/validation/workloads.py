@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from k8slint.kube.problems import Problem
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import DNS_LABEL
@@ -11,6 +12,7 @@ from k8slint.kube.validation.rollouts import check_strategy
 from k8slint.kube.validation.selectors import check_labels_selected, check_own_selector
 
 _DEFAULT_PROGRESS_SECONDS = 600
+_LONGEST_STATEFUL_SET_NAME = 52
 
 
 def check_replica_set(root: Block) -> None:
@@ -21,11 +23,11 @@ def check_replica_set(root: Block) -> None:
 def check_replication_controller(root: Block) -> None:
     spec = root["spec"]
     labels = spec["template"]["metadata"]["labels"]
+    check_labels(spec, "selector")
     if not labels.data and not spec.get("selector"):
         spec.lacks("selector", "There is no `selector`, and no template labels to take one from", "Add labels.")
     elif "template" in spec:
         check_labels_selected(spec["selector"], labels)
-    check_labels(spec, "selector")
     _check_long_running(spec)
 
 
@@ -49,6 +51,7 @@ def check_daemon_set(root: Block) -> None:
 
 def check_stateful_set(root: Block) -> None:
     spec = root["spec"]
+    _check_room_for_revision(root["metadata"])
     check_own_selector(spec)
     spec.one_of("podManagementPolicy", ("OrderedReady", "Parallel"))
     check_strategy(spec["updateStrategy"], "OnDelete")
@@ -63,6 +66,16 @@ def check_stateful_set(root: Block) -> None:
     check_template(judged["template"], [claim["metadata"] for claim in claims])
     if claims:
         _check_claim_templates(claims)
+
+
+def _check_room_for_revision(metadata: Block) -> None:
+    if (length := len(metadata.get("name", ""))) > _LONGEST_STATEFUL_SET_NAME:
+        message = (
+            f"The name has {length} characters. With a hash of up to 10 it becomes the pods' "
+            "`controller-revision-hash` label, which may have 63, so most revisions will make no pods. "
+            f"Shorten it to {_LONGEST_STATEFUL_SET_NAME}."
+        )
+        metadata.record(Problem("long-statefulset-name", metadata.path_of("name"), message))
 
 
 def _check_claim_templates(claims: Sequence[Block]) -> None:
