@@ -30,3 +30,10 @@ def test_recorded_refusals(suite):
 def test_recorded_verdicts_on_real_files(corpus):
     result = score("corpus", "--corpus", corpus)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_planted_faults_are_found_on_their_lines(corpus, program):
+    for name in ("helm", "kustomize"):
+        program(name)
+    result = score("sources", "--corpus", corpus)
+    assert result.returncode == 0, result.stdout + result.stderr

@@ -13,15 +13,17 @@ def unless_patch(stray: Loaded) -> Loaded:
     """For a file under a kustomization that none names. Kubebuilder leaves such patches in most operators."""
     is_called_patch = "patch" in "/".join(stray.name.lower().split("/")[-2:])
     for entry in stray.entries:
-        if any(map(_marks_a_patch, entry.problems)) or (is_called_patch and entry.obj and _may_be_partial(entry.obj)):
+        if _lacks_fields(entry) or (is_called_patch and entry.obj and _may_be_partial(entry.obj)):
             patch = Loaded(stray.name)
             patch.not_checked.append(NotChecked(stray.name, _STRAY, "patch"))
             return patch
     return stray
 
 
-def _marks_a_patch(problem: Problem) -> bool:
-    return problem.rule == "missing-field" or problem.path[-1:] == ("$patch",)
+def _lacks_fields(entry: Entry) -> bool:
+    if entry.obj and entry.obj.key == "CustomResourceDefinition" and not dig(entry.obj.raw, "spec", "names"):
+        return True
+    return any(problem.rule == "missing-field" or problem.path[-1:] == ("$patch",) for problem in entry.problems)
 
 
 def _may_be_partial(obj: KubeObject) -> bool:

@@ -79,13 +79,16 @@ def _take_charts(inputs: Inputs, given: set[str], layout: Layout, settings: Sett
     """Replaces the files of charts with the charts. A subchart stands alone only if it is asked for by name."""
     standalone = given | {release.chart for release in settings.helm}
     found: set[str] = set()
-    plain = []
+    plain, parts = [], []
     for path in inputs.files:
-        if not layout.charts_of(path):
+        if layout.charts_of(path):
+            parts.append(path)
+        elif path.endswith(".tgz"):
+            inputs.not_checked.append(NotChecked(path, "it is packed. Unpack the chart, and name its folder", "render"))
+        else:
             plain.append(path)
-            if path not in given:
-                continue
-        # Any file that is named in a chart's folder may be one that the templates read.
+    # Any file that is named in a chart's folder may be one that the templates read.
+    for path in (*parts, *given.intersection(plain)):
         charts = layout.charts_around(folder_of(path))
         found.update(standalone.intersection(charts), charts[-1:] if given.isdisjoint(charts) else ())
     if settings.helm:
@@ -96,7 +99,7 @@ def _take_charts(inputs: Inputs, given: set[str], layout: Layout, settings: Sett
     if found:
         from k8slint.sources.helm.planning import plan_charts
 
-        plan_charts(inputs, settings)
+        plan_charts(inputs, parts, given, settings)
     elif inputs.expects_manifests and (settings.values or settings.set_values):
         inputs.troubles.append("--values and --set are for Helm charts, and the paths given hold none")
 

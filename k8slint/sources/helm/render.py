@@ -119,6 +119,8 @@ class HelmRender:
         text = redacted(text, Values(chart, self._release.values, self._settings.set_values).secrets())
         if "unknown flag" in text:
             return f"{text}\nk8slint needs Helm 3.16 or later."
+        if "YAML parse error on" in text:
+            return f"{text}\nHelm counts lines of the rendered text. `helm template --debug {self.folder}` shows it."
         if "execution error at" in text or "nil pointer" in text:
             return with_cures(text, self.folder, "give the values it needs (--values, --set, or `helm` in the config)")
         return text

@@ -3,33 +3,33 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from k8slint.config.settings import display_path
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.wording import quoted
 from k8slint.parsing.source import Source
+from k8slint.sources.kustomize.fields import EACH, each, is_inline, select
 from k8slint.sources.layout import folder_of, joined, kustomization_in
 from k8slint.sources.origins import FileOrigin
+from k8slint.sources.redaction import scalars_in
 from k8slint.sources.traced import Written
-from k8slint.sources.written import documents_at, documents_in, mapping, sequence
+from k8slint.sources.written import documents_at, documents_in, mapping
 
 _URL = re.compile(r"(?i)\s*(?:git::|[a-z][a-z0-9+.-]*://)")
 _REPOSITORY = re.compile(r"(?i)[a-z][a-z0-9-]*@|github\.com[/:]|gh:")
-_EACH = "*"
 _PLUG_INS = ("generators", "transformers", "validators")
 _HELM = ("helmcharts", "helmchartinflationgenerator")
-_PATCHES = (("patches", _EACH, "path"), ("patchesjson6902", _EACH, "path"), ("patchesstrategicmerge", _EACH))
-_GENERATOR_FILES = (("files", _EACH), ("envs", _EACH), ("env",))
+_PATCHES = (("patches", EACH, "path"), ("patchesjson6902", EACH, "path"), ("patchesstrategicmerge", EACH))
+_GENERATOR_FILES = (("files", EACH), ("envs", EACH), ("env",))
 _OTHER_FILES = (
-    ("crds", _EACH),
-    ("configurations", _EACH),
+    ("crds", EACH),
+    ("configurations", EACH),
     ("openapi", "path"),
-    ("replacements", _EACH, "path"),
-    *(("configmapgenerator", _EACH, *field) for field in _GENERATOR_FILES),
+    ("replacements", EACH, "path"),
+    *(("configmapgenerator", EACH, *field) for field in _GENERATOR_FILES),
 )
-_SECRET_FILES = tuple(("secretgenerator", _EACH, *field) for field in _GENERATOR_FILES)
-_PLUG_IN_FILES = (("path",), ("paths", _EACH), ("targetfilepath",), ("replacements", _EACH, "path"), *_GENERATOR_FILES)
+_SECRET_FILES = tuple(("secretgenerator", EACH, *field) for field in _GENERATOR_FILES)
+_PLUG_IN_FILES = (("path",), ("paths", EACH), ("targetfilepath",), ("replacements", EACH, "path"), *_GENERATOR_FILES)
 
 
 class Kustomization:
@@ -88,11 +88,9 @@ class Kustomizations:
         return self._by_folder[folder]
 
     def _read(self, owner: Kustomization, origin: FileOrigin) -> None:
-        if origin.document.is_broken:
-            fault = origin.document.faults[0]
-            owner.obstacles.append(f"{owner.file}:{origin.locate_fault(fault).line}: {fault.message}")
+        _refuse_if_broken(owner, origin)
         for key in ("resources", "bases", "components"):
-            for path in _local_paths(owner, origin, (key, _EACH)):
+            for path in _local_paths(owner, origin, (key, EACH)):
                 if child := self.at(path):
                     owner.children.append(child)
                 else:
@@ -110,26 +108,44 @@ class Kustomizations:
 
     def _plug_in_configs(self, owner: Kustomization, origin: FileOrigin, key: str) -> Iterator[FileOrigin]:
         """Each entry is a config's text, a file of configs, or a kustomization that builds some."""
-        for _, entry in select(owner.data, (key, _EACH)):
+        for _, entry in select(owner.data, (key, EACH)):
             if is_inline(entry):
                 yield from documents_in(Source(f"{owner.file}, in `{key}`", entry))
-        for path in _local_paths(owner, origin, (key, _EACH)):
+        for path in _local_paths(owner, origin, (key, EACH)):
             if child := self.at(path):
                 owner.plug_in_folders.append(child)
-                files = [file for inner in child.reach() for file in (*inner.resources, *inner.patches)]
+                for layer in child.reach():
+                    _refuse_urls(owner, [layer.file, *layer.patches, *layer.other_files])
+                    yield from (config for file in layer.resources for config in documents_at(file))
             else:
                 owner.other_files.append(path)
-                files = [path]
-            for file in files:
-                yield from documents_at(file)
+                yield from documents_at(path)
 
 
-def _read_plug_in(owner: Kustomization, config: FileOrigin) -> None:
-    data = mapping(config.document.value)
-    if data.get("apiVersion", "builtin") != "builtin" or data.get("kind") == "HelmChartInflationGenerator":
-        _refuse(owner, config, ("kind",), f"{quoted(data.get('kind'))} needs a plug-in, and k8slint runs none.")
-    else:
-        owner.other_files += _local_paths(owner, config, *_PLUG_IN_FILES)
+def _read_plug_in(owner: Kustomization, origin: FileOrigin) -> None:
+    _refuse_if_broken(owner, origin)
+    for config in each(Written(origin), "items", EACH) or [Written(origin)]:
+        data = mapping(config.value)
+        if data.get("apiVersion", "builtin") != "builtin" or data.get("kind") == "HelmChartInflationGenerator":
+            reason = f"{quoted(data.get('kind'))} needs a plug-in, and k8slint runs none."
+            _refuse(owner, origin, (*config.path, "kind"), reason)
+    in_list = [("items", EACH, *pattern) for pattern in _PLUG_IN_FILES]
+    owner.other_files += _local_paths(owner, origin, *_PLUG_IN_FILES, *in_list)
+
+
+def _refuse_urls(owner: Kustomization, files: list[str]) -> None:
+    """These files can change a built-in plug-in's config, and so could put a URL where it names a file."""
+    for origin in (origin for file in files for origin in documents_at(file)):
+        for text in scalars_in(origin.document.value):
+            if url := re.search(r"(?i)https?://[^\s\"']*", text):
+                _refuse_remote(owner, origin, (), url[0])
+
+
+def _refuse_if_broken(owner: Kustomization, origin: FileOrigin) -> None:
+    """What we cannot read, we cannot vouch for."""
+    if origin.document.is_broken:
+        fault = origin.document.faults[0]
+        owner.obstacles.append(f"{origin.name}:{origin.locate_fault(fault).line}: {fault.message}")
 
 
 def _local_paths(owner: Kustomization, origin: FileOrigin, *patterns: FieldPath) -> Iterator[str]:
@@ -142,34 +158,15 @@ def _local_paths(owner: Kustomization, origin: FileOrigin, *patterns: FieldPath)
                 text = text.partition("=")[2] or text
             local = joined(owner.folder, text)
             if _URL.match(text) or (_REPOSITORY.match(text) and not os.path.isfile(local)):
-                shown = re.sub(r"(?<=://)[^/]*@|\?(?!ref=[^&]*$).*", "", text)  # Credentials stay out of logs.
-                _refuse(owner, origin, path, f"{shown} is remote, and k8slint fetches nothing.")
+                _refuse_remote(owner, origin, path, text)
             else:
                 yield local
 
 
+def _refuse_remote(owner: Kustomization, origin: FileOrigin, path: FieldPath, url: str) -> None:
+    without_credentials = re.sub(r"(?<=://)[^/]*@|\?(?!ref=[^&]*$).*", "", url)
+    _refuse(owner, origin, path, f"{without_credentials} is remote, and k8slint fetches nothing.")
+
+
 def _refuse(owner: Kustomization, origin: FileOrigin, path: FieldPath, reason: str) -> None:
     owner.obstacles.append(f"{origin.name}:{origin.locate(path).line}: {reason}")
-
-
-def is_inline(entry: Any) -> bool:
-    """Some lists take either a file's name or its content."""
-    return isinstance(entry, str) and ("\n" in entry.strip() or entry.lstrip().startswith("{"))
-
-
-def select(value: Any, pattern: FieldPath, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
-    """What stands at a pattern of lower-case keys and `*`. Kustomize reads keys in any case."""
-    if not pattern:
-        yield path, value
-    elif pattern[0] == _EACH:
-        for index, item in enumerate(sequence(value)):
-            yield from select(item, pattern[1:], (*path, index))
-    else:
-        for key, item in mapping(value).items():
-            if key.casefold() == pattern[0]:
-                yield from select(item, pattern[1:], (*path, key))
-
-
-def each(at: Written, *pattern: str) -> list[Written]:
-    """As `select`, but with places, and without what is left empty."""
-    return [at.below(*path) for path, value in select(at.value, pattern) if value is not None]

@@ -81,7 +81,7 @@ class OverlayOrigin:
         layers = self._root.reach()
         if owner := next((layer for layer in layers if layer.file == self._file), None):
             return generated(owner, self._built)
-        files = [self._file] if self._file else [file for layer in layers for file in layer.resources]
+        files = [file for layer in layers for file in layer.resources if self._file in (file, None)]
         kind, name = dig(self._built, "kind"), str(dig(self._built, "metadata", "name"))
         namespace = dig(self._built, "metadata", "namespace") or "default"
         found = [obj for file in dict.fromkeys(files) for obj in self._replay.objects_of(file) if obj.kind == kind]

@@ -82,7 +82,8 @@ def _without_origins(text: str, wrapper: str) -> tuple[str, dict[int, str]]:
             before, after = part[: annotation.start()], part[annotation.end() :]
             part = (before if after.startswith("    ") else before.removesuffix("  annotations:\n")) + after
             for path in _paths_in(annotation[1]):
-                files[offset] = joined(wrapper, path)
+                if os.path.isfile(file := joined(wrapper, path)):
+                    files[offset] = file
         parts.append(part)
         offset += len(part) + len(_SEPARATOR)
     return _SEPARATOR.join(parts), files
@@ -97,4 +98,4 @@ def _paths_in(annotation: str) -> Iterator[str]:
 
 def _environment() -> dict[str, str]:
     """Git is allowed no protocol, in case a later Kustomize knows a remote form that we do not."""
-    return {**os.environ, "KUBECONFIG": os.devnull, "GIT_ALLOW_PROTOCOL": "none"}
+    return {**os.environ, "KUBECONFIG": os.devnull, "KUBERC": "off", "GIT_ALLOW_PROTOCOL": "none"}

@@ -4,7 +4,8 @@ from typing import Any
 
 from k8slint.kube.paths import dig
 from k8slint.parsing.source import Source
-from k8slint.sources.kustomize.kustomizations import Kustomization, each, is_inline
+from k8slint.sources.kustomize.fields import each, is_inline
+from k8slint.sources.kustomize.kustomizations import Kustomization
 from k8slint.sources.kustomize.patching import json_patch, strategic_merge
 from k8slint.sources.kustomize.targets import Tracked
 from k8slint.sources.kustomize.transformers import label, rename, replace, set_images, set_replicas
@@ -70,8 +71,10 @@ class Replay:
             patch = at.value
             for obj in [obj for obj in objects if (obj.is_selected_by(target) if target else obj.is_named_by(patch))]:
                 if isinstance(patch, list):
+                    name = obj.tree.get("metadata", "name")
                     json_patch(obj.tree, trace(patch, at))
-                    obj.names.append(str(obj.tree.plain("metadata", "name")))
+                    if (new_name := obj.tree.get("metadata", "name")) and new_name is not name:
+                        obj.names.append(str(new_name.value))
                 elif mapping(patch).get("$patch") == "delete":
                     objects.remove(obj)
                 else:

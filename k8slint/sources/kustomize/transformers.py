@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from k8slint.sources.kustomize.kustomizations import each
+from k8slint.sources.kustomize.fields import each
 from k8slint.sources.kustomize.targets import Tracked
 from k8slint.sources.traced import Traced, Written
 from k8slint.sources.written import mapping, sequence

@@ -1,0 +1,5 @@
+namespace: shop
+resources:
+  - ../../base
+patches:
+  - path: more-memory.yaml
