@@ -14,6 +14,7 @@ metadata:
   - {annotations: {container.apparmor.security.beta.kubernetes.io/db: unconfined}, refused: "invalid-annotation db]"}
   - {finalizers: [cleanup], refused: "invalid-name finalizers[0]"}
   - {ownerReferences: [{apiVersion: v1, kind: Pod, name: a}], refused: missing-field uid}
+  - {ownerReferences: [{apiVersion: v1, kind: Event, name: a, uid: a}], refused: invalid-value kind}
 container:
   - {image: null, refused: missing-field image}
   - {image: null, imag: web, refused: unknown-field imag}
@@ -37,6 +38,7 @@ container:
   - {env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.labels}}}], refused: invalid-choice fieldPath}
   - {env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1024Ki}}}]}
   - {env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1024}}}], refused: invalid-choice divisor}
+  - {env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1.0e+3"}}}], refused: invalid-choice divisor}
   - {env: [{name: A, valueFrom: {fileKeyRef: {volumeName: a, path: a, key: A}}}], refused: unavailable-field fileKeyRef}
   - {envFrom: [{secretRef: {name: web-}}]}
   - {resources: {requests: {example.com/gpu: 1}}, refused: "invalid-resource gpu]"}
@@ -78,6 +80,7 @@ Pod:
   - {priority: 5, refused: conflicting-fields priority}
   - {nodeName: a, schedulingGates: [{name: a}], refused: conflicting-fields nodeName}
   - {terminationGracePeriodSeconds: -1}
+  - {volumes: [{name: a, azureDisk: {diskName: a, diskURI: /subscriptions/a}}], refused: invalid-address diskURI}
   - {volumes: [{name: a}]}
   - {volumes: [{name: a, emptyDir: {medium: memory}}]}
   - {volumes: [{name: a, image: {}}]}
@@ -162,6 +165,9 @@ Service:
   - {ports: [{port: 80, nodePort: 30000}], refused: conflicting-fields nodePort}
   - {ports: [{port: 10250}], type: LoadBalancer}
   - {ports: [{port: 10250}], type: LoadBalancer, release: 31, refused: invalid-port port}
+  - {type: NodePort, ports: [{name: a, port: 53, nodePort: 30053}, {name: b, port: 53, protocol: UDP, nodePort: 30053}]}
+  - {type: NodePort, ports: [{name: a, port: 53, nodePort: 30053}, {name: b, port: 54, protocol: UDP, nodePort: 30053}], refused: "duplicate-entry [1].nodePort"}
+  - {type: LoadBalancer, externalTrafficPolicy: Local, healthCheckNodePort: 30054, ports: [{port: 53, nodePort: 30054}], refused: duplicate-entry nodePort}
   - {type: NodePort, clusterIP: None, refused: conflicting-fields clusterIP}
   - {type: nodeport, externalTrafficPolicy: Local, refused: invalid-choice type}
   - {type: ExternalName, externalName: example.com.}
@@ -218,6 +224,7 @@ Secret:
   - {type: kubernetes.io/tls, data: {tls.crt: "", tls.key: ""}}
   - {type: kubernetes.io/tls, data: {tls.crt: "", tls.key: "!"}, refused: "wrong-type [tls.key]"}
   - {type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "[]"}, refused: "invalid-value json]"}
+  - {type: kubernetes.io/dockercfg, stringData: {.dockercfg: '{"a": NaN}'}, refused: "invalid-value cfg]"}
   - {type: kubernetes.io/service-account-token, refused: missing-field annotations}
 Namespace:
   - {metadata: {labels: {pod-security.kubernetes.io/enforce: Baseline}}, refused: "invalid-choice enforce]"}

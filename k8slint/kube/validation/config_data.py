@@ -80,7 +80,7 @@ def _check_docker_config(text: Block, binary: Block, key: str) -> None:
         decoded = bytes(content) if isinstance(content, list) else base64.b64decode(content)
         content = decoded.decode(errors="replace")
     try:
-        is_object = isinstance(json.loads(content), dict | None)
+        is_object = isinstance(json.loads(content, parse_constant=int), dict | None)  # `int` refuses NaN.
     except (ValueError, RecursionError):
         is_object = False
     if not is_object:

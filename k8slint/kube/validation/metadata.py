@@ -125,6 +125,8 @@ def _check_owners(metadata: Block) -> None:
         if (api_version := owner.get("apiVersion", "")).count("/") > 1 or api_version.endswith("/"):
             fault = f"{quoted(api_version)} is not an API version"
             owner.refuse("invalid-value", "apiVersion", fault, "Write one like `apps/v1`.")
+        if (api_version, owner.get("kind")) == ("v1", "Event"):
+            owner.refuse("invalid-value", "kind", "An Event cannot own an object", "Remove this owner.")
     controllers = [owner for owner in owners if owner.get("controller")]
     for owner in controllers[1:]:
         first = controllers[0].see("controller", "the first")

@@ -38,7 +38,8 @@ def check_schedule(spec: Block) -> None:
     if spec.require("schedule") and (refusal := _schedule_fault(spec.get("schedule"))):
         spec.refuse(_RULE, "schedule", *refusal)
     zone = spec.get("timeZone")
-    if zone is None or zone in _zones():
+    # Whether the server finds a zone in these folders depends on its own host.
+    if zone is None or zone.removeprefix("posix/").removeprefix("right/") in _zones():
         return
     fault = f"{quoted(zone) if zone else 'Empty text'} is not a time zone"
     if same_letters := [known for known in _zones() if known.lower() == zone.lower()]:

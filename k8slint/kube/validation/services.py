@@ -51,15 +51,27 @@ def _check_ports(spec: Block, service_type: str) -> None:
         if is_reserved and service_type == "LoadBalancer":
             fault = f"Before Kubernetes 1.{gates.KUBELET_PORT_FREED} a load balancer cannot expose the kubelet's port"
             port.refuse("invalid-port", "port", fault, "Choose another.")
-        if port.get("nodePort"):
-            check_port_number(port, "nodePort")
-    if service_type == "ClusterIP" and (first := next((port for port in ports if port.get("nodePort")), None)):
-        cure = "Write `type: NodePort` or `type: LoadBalancer`, or remove each `nodePort`."
-        also = spec.see("type", "the type")
-        first.refuse("conflicting-fields", "nodePort", "A ClusterIP Service has no node ports", cure, also)
     check_unique(ports, "name", "ports")
     check_unique(ports, "port", "ports of the Service", also_by=[("protocol", "TCP")])
+    if exposed := [port for port in ports if port.get("nodePort")]:
+        _check_node_ports(exposed, spec, service_type)
+
+
+def _check_node_ports(ports: list[Block], spec: Block, service_type: str) -> None:
+    if service_type == "ClusterIP":
+        cure = "Write `type: NodePort` or `type: LoadBalancer`, or remove each `nodePort`."
+        also = spec.see("type", "the type")
+        ports[0].refuse("conflicting-fields", "nodePort", "A ClusterIP Service has no node ports", cure, also)
+        return
     check_unique(ports, "nodePort", "ports of the Service", also_by=[("protocol", "TCP")])
+    # Only the protocols of one port may share a node port.
+    holders = {spec.get("healthCheckNodePort"): (None, spec.see("healthCheckNodePort", "its other use"))}
+    for port in ports:
+        check_port_number(port, "nodePort")
+        number = port.get("nodePort")
+        holder, also = holders.setdefault(number, (port.get("port"), port.see("nodePort", "its other use")))
+        if holder != port.get("port") and service_type != "ExternalName":
+            port.refuse("duplicate-entry", "nodePort", f"The node port {number} is taken twice", "Change one.", also)
 
 
 def _check_traffic(spec: Block) -> None:

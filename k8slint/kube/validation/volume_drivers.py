@@ -62,12 +62,20 @@ def check_driver(source: Block, driver: str) -> None:
         case "gitRepo":
             source.matches("directory", RELATIVE_PATH)
         case "azureDisk":
-            source.one_of("cachingMode", ("None", "ReadOnly", "ReadWrite"), strict=True)
-            source.one_of("kind", ("Shared", "Dedicated", "Managed"), strict=True)
+            _check_azure_disk(source)
         case "flocker":
             source.exactly_one(("datasetName", "datasetUUID"))
         case "fc":
             _check_fibre_channel(source)
+
+
+def _check_azure_disk(source: Block) -> None:
+    source.one_of("cachingMode", ("None", "ReadOnly", "ReadWrite"), strict=True)
+    source.one_of("kind", ("Shared", "Dedicated", "Managed"), strict=True)
+    start = "/subscriptions/" if source.get("kind") == "Managed" else "https://"
+    if not source.get("diskURI", start).startswith(start):
+        fault, also = f"For this kind of disk, `diskURI` must start with `{start}`", source.see("kind", "the kind")
+        source.refuse("invalid-address", "diskURI", fault, "Change it, or `kind`.", also)
 
 
 def _check_iscsi(source: Block) -> None:
