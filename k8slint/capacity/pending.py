@@ -36,7 +36,9 @@ def describe_pending(
             reason = f"{refusal.text}. {'No placement exists.' if certain else _UNPROVEN}"
         elif not prover.usable(pod):
             refusal, certain = when_bare.explain(pod, cluster.present, prover.lasting_hurdles(pod)), True
-            reason = f"{refusal.text}. No placement exists: it fits no node, even alone{beside}."
+            is_lonely = refusal.last and refusal.last.kind == "affinity"
+            why = "the input has no such pod" if is_lonely else f"it fits no node, even alone{beside}"
+            reason = f"{refusal.text}. No placement exists: {why}."
         else:
             refusal, proof = when_full.explain(pod, cluster.present), prover.proof(pod)
             certain = proof is not None

@@ -110,7 +110,7 @@ class NodesNeeded:
     """Fewer cannot hold the sum of the requests."""
     pools: dict[str, int]
     left_out: int
-    """The pods that more nodes of these kinds do not help."""
+    """The pods that stayed Pending however many nodes of these kinds were added."""
 
 
 @dataclass(frozen=True, slots=True)

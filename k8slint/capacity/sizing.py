@@ -26,9 +26,9 @@ def nodes_needed(demand: Demand, known: Placer, pods: PodIndex) -> NodesNeeded:
     best = _with_enough_copies(demand, index, pods) if at_least <= MOST_NODES else None
     if best is None:
         return NodesNeeded(None, at_least, {}, sum(hopeless.values()))
-    if len(best.called) > at_least and not best.pending:
-        # Packing strands CPU on one node and memory on another. Spreading over the fewest possible often does not.
-        seed = union(1 << node for node in best.called[:at_least])
+    if len(best.called) > at_least or _unplaced(best):
+        # Packing strands CPU on one node and memory on another, and leaves no room beside a pod that others seek.
+        seed = union(1 << node for node in best.called[: None if _unplaced(best) else at_least])
         best = min(best, _grown(demand, best.cluster.index, pods, seed, packs=False), key=_cost)
     if not known.pending:
         best = min(best, known, key=_cost)

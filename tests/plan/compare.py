@@ -14,6 +14,7 @@ import time
 from typing import NamedTuple
 
 from k8slint.kube.scheduling.node_sets import members
+from k8slint.kube.scheduling.nodes import CORDON
 from tests.manifests import pod
 from tests.oracle.cluster import Cluster
 from tests.plan.random_clusters import NAMESPACES, model, random_node, random_pod
@@ -67,8 +68,9 @@ def add_nodes(cluster, nodes):
     for node in nodes:
         name = node["metadata"]["name"]
         assert cluster.request("POST", "/api/v1/nodes", node).ok
-        # With no kubelet, nothing else lifts the not-ready taint.
-        ready = {"metadata": {"labels": {"ready": name}}, "spec": {"taints": node["spec"].get("taints")}}
+        # In place of the node controller, which lifts the not-ready taint and taints a cordoned node.
+        taints = [*node["spec"].get("taints", ()), *([CORDON._asdict()] if node["spec"].get("unschedulable") else [])]
+        ready = {"metadata": {"labels": {"ready": name}}, "spec": {"taints": taints}}
         assert cluster.request("PATCH", f"/api/v1/nodes/{name}", ready).ok
     probe = pod(metadata={"namespace": "shop"}, nodeSelector={"ready": name}, tolerations=[{"operator": "Exists"}])
     attempt = 0

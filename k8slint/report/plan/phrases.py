@@ -117,7 +117,7 @@ def nodes_needed(scenario: Scenario) -> str:
     text = f"{needed.count:,}" if needed.count is not None else f"over {max(needed.at_least - 1, MOST_NODES):,}"
     if len(needed.pools) > 1:
         text += f" ({listed((f'{count:,} of {name}' for name, count in needed.pools.items()), most=4)})"
-    return text + (f", but no number helps {counted(needed.left_out, 'pod')}" if needed.left_out else "")
+    return text + (f", which leaves {needed.left_out:,} Pending" if needed.left_out else "")
 
 
 def troubles(scenario: Scenario, result: PlanResult) -> Iterator[tuple[str, str]]:
@@ -148,7 +148,7 @@ def cpu_shares(pod: Resident) -> tuple[str, ...]:
     """A pod's only container is not named."""
     phrases = []
     for container in pod.containers:
-        share = f"{parse_quantity(container.cpu_when_busy)}m{' throttled' if container.throttled else ''}"
+        share = f"{parse_quantity(container.cpu_when_busy) or '<1'}m{' throttled' if container.throttled else ''}"
         phrases.append(f"{container.name} {share}" if len(pod.containers) > 1 else share)
     return tuple(phrases)
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from click import style
 
 from k8slint.capacity.records import NodePlan, PlanResult, QuotaLine, Scenario
-from k8slint.kube.wording import counted
 from k8slint.report.escaping import log_line, markdown
 from k8slint.report.plan import phrases
 from k8slint.report.summary import unchecked_summary
@@ -16,6 +15,7 @@ from k8slint.report.text import location
 
 _MOST_NODES = 20
 _MOST_NODES_IN_DETAIL = 3
+_MOST_PODS = 15
 _MOST_TROUBLES = 10
 _BLOCKS, _ASCII_BLOCKS = "█░", "#."
 
@@ -42,6 +42,7 @@ def render_text(result: PlanResult, *, verbose: bool = False, has_blocks: bool =
     """Without `has_blocks` the bars are ASCII, for a terminal whose encoding has nothing better."""
     colour = "green" if result.scenarios[0].fits else "red"
     lines = [style(line, bold=True, fg=colour) for line in paragraph(phrases.headline(result))]
+    follows_heading = False
     for block in _Outline(result, verbose, _BLOCKS if has_blocks else _ASCII_BLOCKS).blocks():
         match block:
             case _Heading(text):
@@ -51,7 +52,8 @@ def render_text(result: PlanResult, *, verbose: bool = False, has_blocks: bool =
             case _Table(headers, rows, right):
                 lines += text_table(headers, rows, right=right, indent=2)
             case str():
-                lines += paragraph(block, indent=2)
+                lines += [*([] if follows_heading else [""]), *paragraph(block, indent=2)]
+        follows_heading = isinstance(block, _Heading)
     unchecked = unchecked_summary(result.not_checked, verbose=verbose)
     return "".join(f"{log_line(line)}\n" for line in [*lines, *([""] if unchecked else []), *unchecked])
 
@@ -120,10 +122,13 @@ class _Outline(NamedTuple):
         detailed = busy if self.verbose else busy[:_MOST_NODES_IN_DETAIL]
         for node in detailed:
             yield _Heading(f"Under pressure: {node.name}")
-            yield _Table(("Evicted", "Pod", "QoS", "Memory", "CPU when all are busy"), list(_pressure_rows(node)))
+            pods = list(islice(_pressure_rows(node), None if self.verbose else _MOST_PODS))
+            if rest := len(node.pods) - len(pods):
+                pods.append(("", f"and {rest:,} more", "", "", ""))
+            yield _Table(("Evicted", "Pod", "QoS", "Memory", "CPU when all are busy"), pods)
         if detailed:
-            rest = len(busy) - len(detailed)
-            yield phrases.PRESSURE + (f" --verbose shows {counted(rest, 'more node')}." if rest else "")
+            is_cut = len(busy) > len(detailed) or any(len(node.pods) > _MOST_PODS for node in detailed)
+            yield phrases.PRESSURE + (" --verbose shows every node and pod." if is_cut and not self.verbose else "")
 
     def _namespaces(self) -> Iterator[_Block]:
         yield _Heading("Namespaces, as applied / at the peak")
