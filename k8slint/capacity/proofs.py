@@ -22,6 +22,7 @@ class Prover:
         self._bare = bare
         self._pods = pods
         self._demand = demand
+        self._usable: dict[Pod, NodeSet] = {}
         self._by_nodes: dict[NodeSet, list[Pod]] = defaultdict(list)
         self._rivals: dict[Term | HostPort, list[Pod]] = defaultdict(list)
         self._crowding: dict[Term | HostPort, str] = {}
@@ -39,7 +40,9 @@ class Prover:
         return [hurdle for hurdle in self._bare.hurdles(pod) if hurdle.kind not in lifted]
 
     def usable(self, pod: Pod) -> NodeSet:
-        return self._bare.present & passing(self.lasting_hurdles(pod))
+        if pod not in self._usable:
+            self._usable[pod] = self._bare.present & passing(self.lasting_hurdles(pod))
+        return self._usable[pod]
 
     def proof(self, pod: Pod) -> str | None:
         """Why the pod, which has usable nodes, and its rivals for them cannot all be placed."""

@@ -23,7 +23,9 @@ def nodes_needed(demand: Demand, known: Placer, pods: PodIndex) -> NodesNeeded:
     hopeless = {pod: count for pod, count in known.pending.items() if pod.is_daemon or not prover.usable(pod)}
     demand = {pod: count for pod, count in demand.items() if pod.is_daemon or pod not in hopeless}
     at_least = _lower_bound(demand, bare)
-    best = _with_enough_copies(demand, index, pods) if at_least <= MOST_NODES else None
+    short = union(index.eligible(pod) for pod in known.pending if pod not in hopeless)
+    supply = [*_largest_first(index.nodes), *_largest_first(_copies(index.nodes, short))]
+    best = _with_enough_copies(demand, supply, pods) if at_least <= MOST_NODES else None
     if best is None:
         return NodesNeeded(None, at_least, {}, sum(hopeless.values()))
     if len(best.called) > at_least or _unplaced(best):
@@ -55,9 +57,8 @@ def _lower_bound(demand: Demand, bare: Cluster) -> int:
     return max((ceil_div(sum_, max(bare.gauges[name].free)) for name, sum_ in wanted.items() if sum_), default=0)
 
 
-def _with_enough_copies(demand: Demand, known: NodeIndex, pods: PodIndex) -> Placer | None:
+def _with_enough_copies(demand: Demand, nodes: list[Node], pods: PodIndex) -> Placer | None:
     """Doubles the nodes that Pending pods could use for as long as that helps. None if it never ends."""
-    nodes = sorted(known.nodes, key=lambda node: (-node.offers("cpu"), -node.offers("memory")))
     best = _grown(demand, NodeIndex(nodes), pods, 0, packs=True)
     while _unplaced(best):
         index = best.cluster.index
@@ -70,6 +71,10 @@ def _with_enough_copies(demand: Demand, known: NodeIndex, pods: PodIndex) -> Pla
             break
         best = larger
     return best
+
+
+def _largest_first(nodes: Sequence[Node]) -> list[Node]:
+    return sorted(nodes, key=lambda node: (-node.offers("cpu"), -node.offers("memory")))
 
 
 def _copies(nodes: Sequence[Node], originals: NodeSet) -> list[Node]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from k8slint.config.settings import Settings
+from k8slint.engine.findings import fault_problem
 from k8slint.engine.inventory import Inventory
 from k8slint.engine.loading import LoadOptions, load_file
 from k8slint.errors import K8slintError
@@ -41,14 +42,15 @@ def _read_nodes(path: str, settings: Settings) -> list[Node]:
     nodes = []
     for entry in loaded.entries:
         for fault in entry.faults:
-            if fault.kind == "syntax":
-                raise K8slintError(f"cannot read {path}:{entry.origin.locate_fault(fault).line}: {fault.message}")
+            message = fault.message if fault.kind == "syntax" else fault_problem(fault, entry).message
+            raise K8slintError(f"cannot read {path}:{entry.origin.locate_fault(fault).line}: {message}")
         if entry.obj and entry.obj.key == "Node":
             for problem in entry.problems:
                 if problem.path[:2] in (("status", "allocatable"), ("spec", "taints"), ("metadata", "labels")):
                     raise K8slintError(f"cannot read {path}:{entry.locate(problem.path).line}: {problem.message}")
-            if not (found := nodes_of([entry.obj])):
-                raise K8slintError(f"{path}:{entry.locate(()).line}: {entry.obj} has no `status.allocatable`.")
+            if not (found := entry.obj.name and nodes_of([entry.obj])):
+                missing = "status.allocatable" if entry.obj.name else "metadata.name"
+                raise K8slintError(f"{path}:{entry.locate(()).line}: this Node has no `{missing}`.")
             nodes += found
     if not nodes:
         raise K8slintError(f"{path} holds no Node. Write it with `kubectl get nodes -o yaml`.")

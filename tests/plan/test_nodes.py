@@ -82,6 +82,8 @@ def test_nodes_as_kubectl_and_powershell_write_them(project, encoding):
         ("NAME STATUS\na Ready\n", "holds no Node"),
         (dump(node("a")) + "---\napiVersion: v1\nkind: Node\nmetadata: {name: [\n", "cannot read ../nodes.yaml:"),
         (dump(node("a", cpu="four")), "cannot read ../nodes.yaml:10"),
+        (dump(node("a")) + dump(node("b")), "`apiVersion` is given twice"),
+        (dump(node("")), "has no `metadata.name`"),
         (dump(node("a") | {"status": {}}), "has no `status.allocatable`"),
     ],
 )
