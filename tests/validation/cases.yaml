@@ -257,6 +257,8 @@ LimitRange:
 webhook:
   - {name: example.com, refused: invalid-name name}
   - {clientConfig: {url: null, service: {name: a, namespace: a, path: " "}}, refused: invalid-path path}
+  - {clientConfig: {url: "https://[fd00::1]:8443/pods"}}
+  - {clientConfig: {url: "https://example.com:8443pods"}, refused: invalid-address url}
   - {clientConfig: {url: "http://example.com"}, refused: invalid-address url}
   - {rules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"], resources: [pods/*, pods/exec]}], refused: "invalid-webhook resources[1]"}
   - {rules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"], resources: ["*", pods/exec]}]}

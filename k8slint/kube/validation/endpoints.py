@@ -59,7 +59,9 @@ def _check_hints(hints: Block, key: str, form: Format) -> None:
     hints.at_most_items(key, 8)
     check_unique(hints.each(key), "name", "hints")
     for hint in hints.each(key):
-        hint.matches("name", form)
+        hint.matches("name", form, strict=True)
+        if not form.accepts(""):
+            hint.require("name")
 
 
 def _check_port_names(port: Block) -> None:

@@ -6,11 +6,14 @@ from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import DNS_LABEL, HOST_NAME, SUBDOMAIN_PATTERN, patterned
 
+_FITS = r"(?!.{253}[^.])"  # Only a last dot may be the 254th character.
 _SEARCH_LABEL = r"_?[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?"
 _SEARCH_DOMAIN = patterned(
-    "invalid-address", "search domain", HOST_NAME.advice, rf"\.|{_SEARCH_LABEL}(?:\.{_SEARCH_LABEL})*\.?", 254
+    "invalid-address", "search domain", HOST_NAME.advice, rf"\.|{_FITS}{_SEARCH_LABEL}(?:\.{_SEARCH_LABEL})*\.?", 254
 )
-_OLD_SEARCH_DOMAIN = patterned("invalid-address", "search domain", HOST_NAME.advice, rf"{SUBDOMAIN_PATTERN}\.?", 254)
+_OLD_SEARCH_DOMAIN = patterned(
+    "invalid-address", "search domain", HOST_NAME.advice, rf"{_FITS}{SUBDOMAIN_PATTERN}\.?", 254
+)
 _LONGEST_SEARCH_LIST = 2048
 
 

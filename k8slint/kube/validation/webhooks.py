@@ -17,7 +17,7 @@ _URL = patterned(
     "invalid-address",
     "webhook URL",
     "Write `https://` and a host, with no user, query or fragment.",
-    r"(?i:https)://[^/?#@\s]+(?:/[^?#]*)?\??#?",
+    r"(?i:https)://(?:\[[^\]/]+\]|[^/?#@:\s]+)(?::[0-9]*)?(?:/[^?#]*)?\??#?",
 )
 _SERVICE_PATH = Format(
     "invalid-path",
