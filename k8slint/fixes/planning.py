@@ -40,7 +40,8 @@ def plan_fixes(requests: Iterable[Request], inventory: Inventory, settings: Sett
     requests = list(requests)
     drafts = Drafts(requests, settings)
     rehearsal = Rehearsal(requests, drafts, inventory, settings)
-    reasons, chosen = dict(drafts.unplaced), set(drafts.steps)
+    reasons = drafts.unplaced | rehearsal.untestable(set(drafts.steps))
+    chosen = drafts.steps.keys() - reasons.keys()
     # Giving up one fix can undo another, such as the one for the second use of an anchor.
     while failing := drafts.failing(chosen) or _harmful(requests, chosen, settings) or rehearsal.failing(chosen):
         reasons |= failing

@@ -24,6 +24,7 @@ from k8slint.fixes.intent import CannotFixError, differences, with_edits
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit
+from k8slint.sources.discovery import discover
 from k8slint.sources.renders import Render
 
 
@@ -36,6 +37,24 @@ class Rehearsal:
         self._groups = [] if settings.unsaved else inventory.groups
         self._passed: set[tuple[str, frozenset[int]]] = set()
         self._noise: dict[str, set[FieldPath]] = {}
+
+    def untestable(self, chosen: set[int]) -> dict[int, str]:
+        """The unsafe fixes that an overlay asks for in a base that it shares with one that was not rendered."""
+        folders = {id(entry): group.render.folder for group in self._groups if group.render for entry in group.entries}
+        outside: dict[str, list[int]] = defaultdict(list)
+        for number in chosen:
+            entry, fix = self._requests[number]
+            for step in self._drafts.steps[number] if id(entry) in folders and not fix.safe else ():
+                if display_path(step.file, folders[id(entry)]).startswith("../"):
+                    outside[step.file].append(number)
+        rendered = {group.name for group in self._groups}
+        return {
+            number: f"`{render.name}` reads the file too, and was not checked in this run"
+            for render in (discover(sorted(outside), self._settings).renders if outside else ())
+            if render.name not in rendered
+            for file in render.inputs()
+            for number in outside.get(file, ())
+        }
 
     def failing(self, chosen: set[int]) -> dict[int, str]:
         by_file: dict[str, set[int]] = defaultdict(set)

@@ -87,6 +87,15 @@ def test_a_base_stays_if_one_overlay_does_not_ask(project, base):
     assert "`kustomize build prod` would also change Pod/web" in run.stderr
 
 
+def test_one_overlay_alone_makes_only_safe_fixes_in_a_base_that_another_uses(project, base):
+    (project.root / ".git").mkdir()
+    flags = ("--fix", "--unsafe-fixes", "--select", "writable-root-filesystem,invalid-choice")
+    assert "`kustomize build prod` reads the file too" in project.run("dev", *flags).stderr
+    assert base.read_text() == dump(pod(container(imagePullPolicy="Always")))
+    project.run(*flags)
+    assert "readOnlyRootFilesystem: true" in base.read_text()
+
+
 def test_an_excluded_base_is_not_edited(project, base):
     project.write(".k8slint.yaml", "exclude: [base/]\n")
     project.run("--fix")
