@@ -51,6 +51,7 @@ def test_of_two_equal_values_the_one_that_is_printed_is_blamed(project, containe
         (PULL + '{{ .Values.unset | default "Sometimes" }}', None),
         ("imagePulPolicy: {{ .Values.policy }}", None),
         ("resourcez: {{ toJson .Values.resources }}", None),
+        ("resourcez: {{ toJson .Values.unset }}", None),
         ("env:\n- name: COUNT\n  value: {{ .Values.number }}", "value: {{ .Values.number }}"),
     ],
 )
@@ -159,7 +160,7 @@ def test_windows_line_ends_and_a_byte_order_mark_change_nothing(project):
     )
 
 
-@pytest.mark.parametrize("container", [DUMPED, GATED])
+@pytest.mark.parametrize("container", [DUMPED, GATED, "resources:\n" + GATED.replace("resources:\n", "")])
 def test_a_missing_field_is_reported_and_fixed_at_the_key_that_would_supply_it(project, container):
     write_chart(project, deployment(container), "resources: {}\napp:\n  resources: {} # here\n")
     [finding] = project.lint(select="best-effort-pod")

@@ -172,7 +172,7 @@ SECRET = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  pass
         "resources: [nameless.yaml]",
         "resources: [secret.yaml, secret.yaml]",
         f"patches: [{{patch: {json.dumps(SECRET.replace('metadata', 'metadat'))}}}]",
-        "resources: [secret.yaml]\npatches: [{target: {name: s}, patch: '[{op: add, path: /stringData/a, value: hunter2'}]",
+        "resources: [secret.yaml]\npatches: [{target: {name: s}, patch: '[{op: add, value: hunter2'}]",
         "patches: [{path: nameless.yaml}]",
     ],
 )

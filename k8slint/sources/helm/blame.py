@@ -35,10 +35,12 @@ class Blame(NamedTuple):
         """None where it is the template that has to change."""
         if self.match is None:
             return None if on_key else self._decisive_part()
-        if self.match.is_inside or self.trail.depth < len(self.path) or self.rendered is None:
+        if self.match.is_inside or self.trail.depth < len(self.path):
             return self.match.value
         if on_key:
-            return self.match.value if any(slot.key == "" for slot in self.trail.slots) else None
+            is_printed = any(slot.key == "" for slot in self.trail.slots)
+            is_unset = self.rendered is None and self.match.value.at and self.match.value.at.path[-1:] == self.path[-1:]
+            return self.match.value if is_printed or is_unset else None
         return None if self._has_lost_its_quotes(self.match.value) else self.match.value
 
     def _has_lost_its_quotes(self, value: Traced) -> bool:

@@ -12,6 +12,7 @@ from k8slint.sources.kustomize.generators import generated
 from k8slint.sources.kustomize.kustomizations import Kustomization
 from k8slint.sources.kustomize.patching import item_identity
 from k8slint.sources.kustomize.replay import Replay
+from k8slint.sources.kustomize.targets import Tracked
 from k8slint.sources.origins import Place, Site
 from k8slint.sources.traced import Traced, Written, is_layered, is_same
 
@@ -77,19 +78,22 @@ class OverlayOrigin:
 
     @cached_property
     def _tree(self) -> Traced | None:
-        """A patch that replaces all annotations takes away the one that names the file. Then any file may be it."""
         layers = self._root.reach()
-        if owner := next((layer for layer in layers if layer.file == self._file), None):
-            return generated(owner, self._built)
-        files = [file for layer in layers for file in layer.resources if self._file in (file, None)]
-        kind, name = dig(self._built, "kind"), str(dig(self._built, "metadata", "name"))
-        namespace = dig(self._built, "metadata", "namespace") or "default"
-        found = [obj for file in dict.fromkeys(files) for obj in self._replay.objects_of(file) if obj.kind == kind]
-        named = (
-            [obj for obj in found if obj.names[-1] == name] or [obj for obj in found if obj.names[0] in name] or found
-        )
-        placed = [obj for obj in named if obj.namespaces[-1] == namespace] or named
-        return placed[0].tree if len(placed) == 1 else None
+        owner = next((layer for layer in layers if layer.file == self._file), None)
+        if owner and (tree := generated(owner, self._built)):
+            return tree
+        # A patch that replaces all annotations takes away the one that names the file. Then any file may be it.
+        files = dict.fromkeys(file for layer in layers for file in layer.resources)
+        candidates = [self._file] if self._file and self._file in files else files
+        return _identify([obj for file in candidates for obj in self._replay.objects_of(file)], self._built)
+
+
+def _identify(objects: list[Tracked], built: Any) -> Traced | None:
+    name, namespace = str(dig(built, "metadata", "name")), dig(built, "metadata", "namespace") or "default"
+    found = [obj for obj in objects if obj.kind == dig(built, "kind")]
+    found = [obj for obj in found if obj.names[-1] == name] or [obj for obj in found if obj.names[0] in name] or found
+    found = [obj for obj in found if obj.namespaces[-1] == namespace] or found
+    return found[0].tree if len(found) == 1 else None
 
 
 def _follow(node: Traced, built: Any, path: FieldPath) -> _Reached:

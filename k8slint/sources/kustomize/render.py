@@ -82,8 +82,7 @@ def _without_origins(text: str, wrapper: str) -> tuple[str, dict[int, str]]:
             before, after = part[: annotation.start()], part[annotation.end() :]
             part = (before if after.startswith("    ") else before.removesuffix("  annotations:\n")) + after
             for path in _paths_in(annotation[1]):
-                if os.path.isfile(file := joined(wrapper, path)):
-                    files[offset] = file
+                files[offset] = joined(wrapper, path)
         parts.append(part)
         offset += len(part) + len(_SEPARATOR)
     return _SEPARATOR.join(parts), files
