@@ -51,7 +51,6 @@ def test_of_two_equal_values_the_one_that_is_printed_is_blamed(project, containe
         (PULL + '{{ .Values.unset | default "Sometimes" }}', None),
         ("imagePulPolicy: {{ .Values.policy }}", None),
         ("resourcez: {{ toJson .Values.resources }}", None),
-        ("resourcez: {{ toJson .Values.unset }}", None),
         ("env:\n- name: COUNT\n  value: {{ .Values.number }}", "value: {{ .Values.number }}"),
     ],
 )
@@ -60,6 +59,12 @@ def test_what_the_template_got_wrong_stands_in_the_template(project, container, 
     [finding] = errors()
     assert line_at(finding) == (TEMPLATE, line or container)
     assert finding.fix is None
+
+
+def test_a_misspelt_key_is_the_templates_fault_even_with_nothing_under_it(project):
+    write_chart(project, deployment("resourcez: {{ .Values.resources }}"), "resources:")
+    [finding] = project.lint(select="empty-unknown-field")
+    assert line_at(finding) == (TEMPLATE, "resourcez: {{ .Values.resources }}")
 
 
 def test_a_helper_is_blamed_on_its_own_line(project, each_helm):
