@@ -6,6 +6,7 @@ NEWEST = 37
 # The first release in which each behaviour is on by default.
 SIDECAR_OOM_SCORE = 32
 POD_LEVEL_RESOURCES = 34
+SIDECAR_HOST_PORTS = 34
 POD_LEVEL_LIMIT_DEFAULTS = 37
 EMPTY_POD_RESOURCES_IGNORED = 37
 

@@ -94,6 +94,12 @@ def test_host_network_claims_the_container_ports(project):
     assert "4 pods need the host port 80" in only_pending(report)["reason"]
 
 
+@pytest.mark.parametrize(("version", "fits"), [("1.33", True), ("1.34", False)])
+def test_the_scheduler_counts_a_sidecars_host_port_from_1_34(project, version, fits):
+    sidecar = container("proxy", restartPolicy="Always", ports=[{"containerPort": 80, "hostPort": 80}])
+    assert plan(project, app(replicas=4, initContainers=[sidecar]), kube_version=version)["fits"] == fits
+
+
 def test_a_pod_that_names_its_node_passes_no_schedule_taints(project):
     tainted = node("b", taints=[{"key": "db", "effect": "NoSchedule"}])
     assert counts(plan(project, node("a"), tainted, app(nodeName="b"), pools=()), "web") == [0, 1]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from k8slint.kube import versions
 from k8slint.kube.paths import Json, dig
 from k8slint.kube.quantity import UNIT
 from k8slint.kube.scheduling.nodes import Taint, as_scheduled
@@ -48,7 +49,7 @@ class Pod:
         self.priority = _priority(workload, scope)
         requested = as_scheduled(workload.charged.requests) | {"pods": UNIT}
         self.requests = {name: amount for name, amount in requested.items() if amount}
-        self.ports = tuple(dict.fromkeys(_host_ports(workload)))
+        self.ports = tuple(dict.fromkeys(_host_ports(workload, scope.version)))
 
         self.node_name: str = spec.get("nodeName", "")
         """A pod that names its node skips the scheduler, and only the kubelet's rules hold."""
@@ -107,9 +108,10 @@ def _default_priority(scope: Scope) -> int:
     return min(defaults, default=0)
 
 
-def _host_ports(workload: Workload) -> Iterator[HostPort]:
+def _host_ports(workload: Workload, version: int) -> Iterator[HostPort]:
+    roles = ("app", "sidecar") if version >= versions.SIDECAR_HOST_PORTS else ("app",)
     on_host_network = workload.pod.spec.get("hostNetwork")
     for container in workload.containers:
-        for port in container.spec.get("ports", ()) if container.role != "init" else ():
+        for port in container.spec.get("ports", ()) if container.role in roles else ():
             if number := port.get("hostPort") or (on_host_network and port.get("containerPort")):
                 yield HostPort(number, port.get("protocol") or "TCP", port.get("hostIP") or ANY_ADDRESS)
