@@ -64,6 +64,8 @@ Pod:
   - {initContainers: [{name: a, image: a, restartPolicy: Always, lifecycle: {}}]}
   - {initContainers: [{name: a, image: a, resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}]}
   - {initContainers: [{name: a, image: a, ports: [{containerPort: 80, hostPort: 81}]}], hostNetwork: true}
+  - {initContainers: [{name: a, image: a, restartPolicy: always, lifecycle: {}}], refused: invalid-probe lifecycle}
+  - {initContainers: [{name: a, image: a, restartPolicy: always, lifecycle: {}}], release: 33, refused: invalid-restart-policy Policy}
   - {ephemeralContainers: [{name: a, image: a}], refused: conflicting-fields ephemeralContainers}
   - {dnsPolicy: None, refused: missing-field dnsConfig}
   - {dnsConfig: {searches: [_a.example.com, .]}}

@@ -15,6 +15,8 @@ _PROBE_NUMBERS = ("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "suc
 _CONTAINER_NAME = DNS_LABEL.called("container name")
 _HEADER_NAME = patterned("invalid-name", "header name", "Use letters, digits and `-`.", r"[-A-Za-z0-9]+")
 _DEFAULT_GRACE_SECONDS = 30
+_ANY_RESTART_POLICY = 34
+"""The release that brought restart rules as alpha lets any value through, on any container."""
 
 
 def check_container(container: Block, spec: Block) -> None:
@@ -28,7 +30,7 @@ def check_container(container: Block, spec: Block) -> None:
     check_container_resources(container, spec)
     if "restartPolicy" in container or "restartPolicyRules" in container:
         _check_restart_policy(container, is_init)
-    if is_init and container.get("restartPolicy", "").lower() != "always":
+    if is_init and not _is_meant_as_sidecar(container):
         for key in (*_PROBES, "lifecycle"):
             if key in container:
                 fault = f"An init container cannot have `{key}`"
@@ -43,6 +45,12 @@ def check_container(container: Block, spec: Block) -> None:
         for key in ("postStart", "preStop"):
             if key in lifecycle:
                 _check_hook(lifecycle[key], spec)
+
+
+def _is_meant_as_sidecar(container: Block) -> bool:
+    """Where a slip in letter case is refused itself, the probes are not at fault too."""
+    policy: str = container.get("restartPolicy", "")
+    return policy == "Always" or (policy.lower() == "always" and container.version != _ANY_RESTART_POLICY)
 
 
 def _check_image(container: Block) -> None:
@@ -70,8 +78,8 @@ def _check_restart_policy(container: Block, is_init: bool) -> None:
     if container.version >= gates.CONTAINER_RESTART_RULES:
         container.one_of("restartPolicy", RESTART_POLICIES, strict=True, rule=rule)
         _check_restart_rules(container)
-    elif container.version == gates.CONTAINER_RESTART_RULES - 1:
-        return  # The release that brought the rules as alpha lets any container's policy through.
+    elif container.version == _ANY_RESTART_POLICY:
+        return
     elif is_init:
         container.one_of("restartPolicy", ("Always",), strict=True, rule=rule)
     else:
