@@ -103,6 +103,8 @@ class Settings(NamedTuple):
 
 def display_path(path: str, start: str = ".") -> str:
     """Relative to the working directory, with `/`. On another Windows drive it stays absolute."""
+    if start == "." and os.sep == "/" and path == os.path.normpath(path) and not path.startswith(("/", "..")):
+        return path  # Nearly every path, and relpath is slow.
     try:
         relative = os.path.relpath(path, start)
     except ValueError:

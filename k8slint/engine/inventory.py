@@ -45,7 +45,7 @@ class Inventory:
         self.unreadable: list[str] = []
         self.not_checked: list[NotChecked] = []
         self.troubles: list[str] = []
-        self.json_schemas = JsonSchemas((), self.troubles)
+        self.json_schemas = JsonSchemas()
 
     def workloads(self) -> Iterator[tuple[Group, Entry, Workload]]:
         for group in self.groups:
@@ -68,7 +68,7 @@ def take_inventory(paths: Sequence[str], settings: Settings, progress: Progress 
     inventory = Inventory()
     inventory.is_whole = inputs.is_whole
     inventory.troubles += inputs.troubles
-    inventory.json_schemas = JsonSchemas(inputs.json_schemas, inventory.troubles)
+    inventory.json_schemas = JsonSchemas(inputs.json_schemas)
     inventory.not_checked += inputs.not_checked
 
     batches = make_batches([*inputs.files, *inputs.context_files])

@@ -1,24 +1,17 @@
-"""Runs the checks over an inventory, and settles which problems become findings."""
+"""Settles which of an inventory's problems become findings."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from k8slint.checks.base import Context, Unchecked
 from k8slint.config.settings import Settings
-from k8slint.engine.findings import Identity, Placed, fault_problem, fingerprint_of, identity, make_finding
+from k8slint.engine.findings import Identity, Placed, fingerprint_of, identity, make_finding
 from k8slint.engine.inventory import Inventory
+from k8slint.engine.judging import Judge
 from k8slint.engine.loading import Entry
 from k8slint.engine.selection import RuleSet, Selection
 from k8slint.engine.suppression import Suppressions
-from k8slint.engine.variables import as_placeholder_note, placeholder_in
-from k8slint.errors import describe_bug
-from k8slint.kube.objects import KubeObject
-from k8slint.kube.problems import Problem
-from k8slint.results import SEVERITIES, Finding, LintResult, NotChecked
-
-if TYPE_CHECKING:
-    from k8slint.kube.scheduling.fit import EmptyNodes
+from k8slint.results import SEVERITIES, Finding, LintResult
 
 
 class Lint(NamedTuple):
@@ -70,7 +63,7 @@ def _past_suppressions(
             if placed.problem.rule in _rules_at(placed, selection).severities:
                 (hidden if suppressions.hides(placed) else shown).append(placed)
 
-    sort_out(_placed_problems(inventory, settings, selection))
+    sort_out(Judge(inventory, settings, selection).placed_problems())
     saw_everything = inventory.is_whole and not inventory.troubles and not any(t.exit_code for t in inventory.tasks)
     entries = (entry for group in inventory.groups for entry in group.entries)
     sort_out(suppressions.unused(entries, selection, is_whole=saw_everything))
@@ -83,57 +76,6 @@ def _rules_at(placed: Placed, selection: Selection) -> RuleSet:
 
 def _reading_order(finding: Finding) -> tuple[object, ...]:
     return (finding.file, finding.line or 0, finding.column or 0, SEVERITIES.index(finding.severity), finding.rule)
-
-
-def _placed_problems(inventory: Inventory, settings: Settings, selection: Selection) -> Iterator[Placed]:
-    nodes = _empty_nodes(inventory, settings)
-    for group in inventory.groups:
-        for entry in group.entries:
-            rules = selection.for_paths(entry.origin.name)
-            problems = entry.problems
-            if entry.obj:
-                context = Context(group.scope, rules.options, rules.selected, nodes, inventory.json_schemas.find)
-                problems = [*problems, *_run_checks(entry.obj, entry, context, rules, inventory)]
-                problems = list(_past_placeholders(problems, entry.obj, settings))
-            for problem in problems:
-                if problem.rule in rules.severities:
-                    yield Placed(problem, entry, entry.locate(problem.path, on_key=problem.on_key))
-            for fault in entry.faults:
-                yield Placed(fault_problem(fault, entry), entry, entry.origin.locate_fault(fault))
-
-
-def _empty_nodes(inventory: Inventory, settings: Settings) -> "EmptyNodes | None":
-    if not (settings.nodes or any(group.scope.of_kind("Node") for group in inventory.groups)):
-        return None
-    from k8slint.engine.nodes import known_nodes
-    from k8slint.kube.scheduling.fit import EmptyNodes
-
-    return EmptyNodes(known_nodes(inventory, settings))
-
-
-def _run_checks(obj: KubeObject, entry: Entry, context: Context, rules: RuleSet, inventory: Inventory) -> list[Problem]:
-    problems = []
-    for check in rules.checks_for(obj):
-        try:
-            for item in check.run(obj, context):
-                if isinstance(item, Unchecked):
-                    inventory.not_checked.append(NotChecked(entry.origin.name, f"{obj}: {item.reason}", item.category))
-                elif obj.is_readable(item.path):
-                    problems.append(item)
-        except Exception as error:
-            inventory.troubles.append(describe_bug(f"the rule {check.rules[0]} on {obj} in {entry.origin.name}", error))
-    return problems
-
-
-def _past_placeholders(problems: list[Problem], obj: KubeObject, settings: Settings) -> Iterator[Problem]:
-    """A placeholder's real value is not known, so a refusal of it becomes one note, and advice is dropped."""
-    noted = set()
-    for problem in problems:
-        if not (placeholder := placeholder_in(obj, problem)):
-            yield problem
-        elif settings.catalogue.rules[problem.rule].stage == "apply" and placeholder not in noted:
-            noted.add(placeholder)
-            yield as_placeholder_note(problem, placeholder)
 
 
 def _distinct(all_placed: Iterable[Placed]) -> Iterator[Placed]:

@@ -1,7 +1,9 @@
-"""How many processors this process may really use."""
+"""How many processors this process may really use, and how."""
 
 import math
 import os
+import sys
+import threading
 
 _CGROUP = "/sys/fs/cgroup"
 
@@ -15,6 +17,13 @@ def usable_processors(cgroup: str = _CGROUP) -> int:
     if len(words) == 2 and all(word.isdigit() and int(word) for word in words):
         return min(visible, math.ceil(int(words[0]) / int(words[1])))
     return visible
+
+
+def can_fork() -> bool:
+    """It is safe only on Linux, while there is one thread, and unless the program has chosen another start method."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    chosen = multiprocessing and multiprocessing.get_start_method(allow_none=True)
+    return sys.platform == "linux" and threading.active_count() == 1 and chosen in (None, "fork")
 
 
 def _words(folder: str, name: str) -> list[str]:

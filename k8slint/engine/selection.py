@@ -12,6 +12,7 @@ from k8slint.results import SEVERITIES, Severity
 
 # A file that cannot be read is reported under any --select, since no selected rule could check it.
 _ALWAYS_SELECTED = ("invalid-yaml",)
+_NONE: frozenset[int] = frozenset()
 
 
 class RuleSet:
@@ -63,7 +64,7 @@ class Selection:
 
     def for_paths(self, *paths: str) -> RuleSet:
         """The rules under the overrides that match any of the paths. A folder ends in `/`."""
-        matching = frozenset[int]().union(*map(self._matching, paths))
+        matching = _NONE.union(*map(self._matching, paths)) if self._settings.overrides else _NONE
         if matching not in self._rule_sets:
             overrides = [self._settings.overrides[index].rules for index in sorted(matching)]
             self._rule_sets[matching] = RuleSet(self._settings, overrides)

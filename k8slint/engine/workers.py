@@ -7,13 +7,12 @@ with the worker's own exit status.
 import gc
 import multiprocessing
 import signal
-import sys
-import threading
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import wait
 from typing import Any, Protocol
 
 from k8slint.engine.loading import LoadOptions
+from k8slint.engine.processors import can_fork
 from k8slint.engine.tasks import Outcome
 
 
@@ -78,10 +77,8 @@ def _outcome(worker: _Worker, batch: Work, idle: list[_Worker]) -> Outcome:
 
 
 def _context() -> Any:
-    """Forking saves each worker the imports, but is safe only on Linux, and while there is one thread."""
-    chosen = multiprocessing.get_start_method(allow_none=True)
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
-    return multiprocessing.get_context(chosen or ("fork" if can_fork else "spawn"))
+    """Forking saves each worker the imports."""
+    return multiprocessing.get_context("fork" if can_fork() else multiprocessing.get_start_method(True) or "spawn")
 
 
 def _serve(pipe: Any, parent_end: Any, options: LoadOptions) -> None:

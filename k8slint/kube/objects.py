@@ -90,4 +90,4 @@ class KubeObject:
         return spec if isinstance(spec, dict) else {}
 
     def is_readable(self, path: FieldPath) -> bool:
-        return not any(overlap(path, lost) for lost in self.unreadable)
+        return not self.unreadable or not any(overlap(path, lost) for lost in self.unreadable)

@@ -1,13 +1,14 @@
 """Where each key and value of a document stands in its text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import yaml
 
 from k8slint.parsing.events import event_reader
 from k8slint.parsing.faults import Fault
-from k8slint.parsing.scalars import key_text, resolve
+from k8slint.parsing.scalars import KEYWORDS, NUMBER_STARTS, key_text, resolve
 from k8slint.parsing.values import END_EVENTS, is_merge_key
 
 Step = str | int
@@ -16,21 +17,21 @@ Step = str | int
 class Node:
     """A scalar, mapping or sequence. An alias is the very node of its anchor, where the text to edit is."""
 
-    __slots__ = ("aliases", "children", "end", "flow", "keys", "kind", "start", "style", "text")
+    # Most nodes are plain scalars, which keep these defaults and so are cheap to make.
+    text = ""
+    """A scalar's content before it is given a type: `1.10` is "1.10"."""
+    style = ""
+    """A scalar's quote or block indicator; empty if it is plain."""
+    flow = False
+    aliases = 0
+    children: "Mapping[Step, Node]" = MappingProxyType({})
+    keys: "Mapping[Step, Node]" = MappingProxyType({})
 
     def __init__(self, kind: Literal["scalar", "mapping", "sequence"], start: int, end: int) -> None:
         self.kind = kind
         self.start = start
         """An offset in the file's text. The span takes in the node's anchor and tag."""
         self.end = end
-        self.text = ""
-        """A scalar's content before it is given a type: `1.10` is "1.10"."""
-        self.style = ""
-        """A scalar's quote or block indicator; empty if it is plain."""
-        self.flow = False
-        self.aliases = 0
-        self.children: dict[Step, Node] = {}
-        self.keys: dict[Step, Node] = {}
 
 
 class Reached(NamedTuple):
@@ -79,40 +80,47 @@ class _Composer:
         if kind is yaml.AliasEvent:
             self._anchors[event.anchor].aliases += 1
             return self._anchors[event.anchor]
-        start, end = event.start_mark.index + self._offset, event.end_mark.index + self._offset
+        start = event.start_mark.index + self._offset
         if kind is yaml.ScalarEvent:
-            node = Node("scalar", start, end)
+            node = Node("scalar", start, event.end_mark.index + self._offset)
             node.text, node.style = event.value, event.style or ""
         else:
-            node = Node("mapping" if kind is yaml.MappingStartEvent else "sequence", start, end)
+            node = Node("mapping" if kind is yaml.MappingStartEvent else "sequence", start, start)
             node.flow = bool(event.flow_style)
-            if node.kind == "mapping":
-                self._fill_mapping(node, path)
-            else:
-                for index, item in enumerate(self._until_end(node)):
-                    node.children[index] = self.node(item, (*path, index))
+            last = self._fill_mapping(node, path) if node.kind == "mapping" else self._fill_sequence(node, path)
+            # A block collection ends where the next token starts, after any comments and blank lines.
+            node.end = last.end_mark.index + self._offset
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
 
-    def _until_end(self, node: Node) -> Iterator[Any]:
-        """A block collection ends where the next token starts, after any comments and blank lines."""
+    def _fill_sequence(self, node: Node, path: tuple[Step, ...]) -> Any:
+        """Returns the event that ends it."""
+        items: dict[Step, Node] = {}
         while type(event := self._next()) not in END_EVENTS:
-            yield event
-        node.end = event.end_mark.index + self._offset
+            items[len(items)] = self.node(event, (*path, len(items)))
+        node.children = items
+        return event
 
-    def _fill_mapping(self, node: Node, path: tuple[Step, ...]) -> None:
+    def _fill_mapping(self, node: Node, path: tuple[Step, ...]) -> Any:
+        """Returns the event that ends it."""
+        children: dict[Step, Node] = {}
+        keys: dict[Step, Node] = {}
         written: dict[str, Node] = {}
-        for event in self._until_end(node):
-            if is_merge_key(event):
-                merged = self.node(self._next(), path)
-                for source in reversed(merged.children.values()) if merged.kind == "sequence" else [merged]:
-                    node.children.update(source.children)
-                    node.keys.update(source.keys)
-                continue
+        while type(event := self._next()) not in END_EVENTS:
             key = self.node(event, path)
-            name = key.text if key.style else key_text(resolve(key.text))
+            name = key.text
+            if name == "<<" and is_merge_key(event):
+                merged = self.node(self._next(), path)
+                for source in reversed([*merged.children.values()]) if merged.kind == "sequence" else [merged]:
+                    children.update(source.children)
+                    keys.update(source.keys)
+                continue
+            if not key.style and (name in KEYWORDS or name[0] in NUMBER_STARTS):
+                name = key_text(resolve(name))
             if name in written:
                 self.duplicates.append(Fault("duplicate", key.start, name, (*path, name), written[name].start))
-            written[name] = node.keys[name] = key
-            node.children[name] = self.node(self._next(), (*path, name))
+            written[name] = keys[name] = key
+            children[name] = self.node(self._next(), (*path, name))
+        node.children, node.keys = children, keys
+        return event

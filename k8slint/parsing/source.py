@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from bisect import bisect_right
+from itertools import accumulate
 from typing import BinaryIO
 
 from k8slint.errors import K8slintError
@@ -42,27 +43,30 @@ class Source:
 
     def _starts(self) -> list[int]:
         if not self._line_starts:
-            self._line_starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", self.text))]
+            lines = re.sub(r"\r(?!\n)", "\n", self.text) if "\r" in self.text else self.text
+            self._line_starts = [0, *accumulate(len(line) + 1 for line in lines.split("\n")[:-1])]
         return self._line_starts
 
 
-def read_limited(stream: BinaryIO) -> bytes:
+def read_limited(stream: BinaryIO, expected: int = 0) -> bytes:
     """Reads in pieces, since one read of the limit's size would allocate that much for every file."""
-    data = bytearray()
-    while piece := stream.read(1 << 18):
-        data += piece
-        if len(data) > MAX_FILE_BYTES:
-            raise LimitError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
-    return bytes(data)
+    pieces, size = [], 0
+    while size <= MAX_FILE_BYTES and (piece := stream.read(min(max(expected - size, 1 << 14), MAX_FILE_BYTES))):
+        pieces.append(piece)
+        size += len(piece)
+    if size > MAX_FILE_BYTES:
+        raise LimitError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+    return b"".join(pieces)
 
 
 def read_bytes(path: str) -> bytes:
     """Raises K8slintError with the cause. Only regular files are opened: a named pipe could block forever."""
     try:
-        if not stat.S_ISREG(os.stat(path).st_mode):
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
             raise K8slintError(f"cannot read {path}: it is not a regular file")
-        with open(path, "rb") as stream:
-            return read_limited(stream)
+        with open(path, "rb", buffering=0) as stream:
+            return read_limited(stream, status.st_size)
     except OSError as error:
         raise K8slintError(f"cannot read {path}: {error.strerror}") from None
     except LimitError as error:

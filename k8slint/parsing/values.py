@@ -101,7 +101,10 @@ class _Builder:
                 key = self._key(event, depth)
             if key in mapping:
                 self.may_repeat_keys = True
-            mapping[key] = self.node(next_event(), depth)
+            if type(event := next_event()) is ScalarEvent and event.anchor is None:
+                mapping[key] = self._scalar(event)
+            else:
+                mapping[key] = self.node(event, depth)
         return mapping
 
     def _key(self, event: Any, depth: int) -> str:

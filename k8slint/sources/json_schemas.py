@@ -24,34 +24,34 @@ def is_json_schema(path: str) -> bool:
 
 
 class JsonSchemas:
-    def __init__(self, paths: Iterable[str], troubles: list[str]) -> None:
+    def __init__(self, paths: Iterable[str] = ()) -> None:
         self._paths: dict[str, str] = {}
-        self._read: dict[str, Json | None] = {}
-        self._troubles = troubles
+        self._read: dict[str, Json] = {}
         for path in paths:
             folder, name = os.path.abspath(path).lower().split(os.sep)[-2:]
             # A folder named after a group keeps its schemas to that group.
             is_group = re.fullmatch(r"[-\w]+(\.[-\w]+)*\.[a-z]+", folder) and "_" in name
             self._paths.setdefault(f"{folder}/{name}" if is_group else name, path)
 
-    def find(self, api_version: str, kind: str) -> Json | None:
+    def find(self, api_version: str, kind: str, troubles: list[str]) -> Json | None:
         group, _, version = api_version.lower().rpartition("/")
         name = kind.lower()
         for stem in (f"{group}/{name}_{version}", f"{name}-{group.partition('.')[0]}-{version}", f"{name}_{version}"):
             if path := self._paths.get(f"{stem}.json"):
-                if path not in self._read:
-                    self._read[path] = self._load(path)
-                return self._read[path]
+                try:
+                    if path not in self._read:
+                        self._read[path] = _load(path)
+                except K8slintError as error:
+                    troubles.append(str(error))
+                return self._read.get(path)
         return None
 
-    def _load(self, path: str) -> Json | None:
-        try:
-            schema = json.loads(read_source(path).text)
-            if isinstance(schema, dict):
-                return schema
-            self._troubles.append(f"cannot use {path} as a JSON Schema: it is not a mapping")
-        except K8slintError as error:
-            self._troubles.append(str(error))
-        except (ValueError, RecursionError) as error:
-            self._troubles.append(f"cannot use {path} as a JSON Schema: {error}")
-        return None
+
+def _load(path: str) -> Json:
+    try:
+        schema = json.loads(read_source(path).text)
+    except (ValueError, RecursionError) as error:
+        raise K8slintError(f"cannot use {path} as a JSON Schema: {error}") from None
+    if not isinstance(schema, dict):
+        raise K8slintError(f"cannot use {path} as a JSON Schema: it is not a mapping")
+    return schema

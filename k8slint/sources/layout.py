@@ -39,25 +39,31 @@ class Layout:
     def charts_around(self, folder: str) -> tuple[str, ...]:
         """The chart that holds `folder`, then each chart that has the last as a subchart."""
         if folder not in self._charts:
-            charts: list[str] = []
-            for above in upwards(folder):
-                if os.path.isfile(f"{above}/{CHART_FILE}") and (
-                    not charts or folder_of(charts[-1]) == joined(above, "charts")
-                ):
-                    charts.append(above)
-            self._charts[folder] = tuple(charts)
+            above = _parent(folder)
+            outer = self.charts_around(above) if above else ()
+            if os.path.isfile(f"{folder}/{CHART_FILE}"):
+                is_subchart = bool(outer) and folder_of(folder) == joined(outer[0], "charts")
+                outer = (folder, *outer) if is_subchart else (folder,)
+            self._charts[folder] = outer
         return self._charts[folder]
 
     def is_under_kustomization(self, folder: str) -> bool:
         if folder not in self._kustomized:
-            self._kustomized[folder] = any(map(kustomization_in, upwards(folder)))
+            above = _parent(folder)
+            self._kustomized[folder] = bool(kustomization_in(folder) or (above and self.is_under_kustomization(above)))
         return self._kustomized[folder]
 
 
 def upwards(folder: str) -> Iterator[str]:
     """`folder` and those above it, as far as the root of its repository."""
-    path = os.path.abspath(folder)
-    while True:
-        yield display_path(path)
-        if os.path.exists(os.path.join(path, ".git")) or path == (path := os.path.dirname(path)):
-            return
+    above: str | None = display_path(folder)
+    while above:
+        yield above
+        above = _parent(above)
+
+
+def _parent(folder: str) -> str | None:
+    if os.path.exists(f"{folder}/.git"):
+        return None
+    above = display_path(f"{folder}/..")
+    return None if above == folder else above
