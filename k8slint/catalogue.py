@@ -1,5 +1,6 @@
 """The rules as data: the front matter of the pages in rules/."""
 
+import json
 import os
 from functools import cache
 from typing import Any, NamedTuple
@@ -7,12 +8,13 @@ from typing import Any, NamedTuple
 from k8slint.errors import K8slintError
 from k8slint.kube.wording import did_you_mean, quoted
 from k8slint.own import OwnRule
-from k8slint.parsing.values import build
 from k8slint.results import Severity, Stage
 
 PROFILES = ("default", "strict", "all")
 
 _PACKAGE = os.path.dirname(__file__)
+INDEX = os.path.join(_PACKAGE, "rule_index.json")
+"""Every page's front matter, from scripts/generate.py. Opening the pages themselves would slow each start."""
 
 
 class Rule(NamedTuple):
@@ -38,28 +40,27 @@ class Rule(NamedTuple):
     """The text of a team's own rule, which has no page in rules/."""
 
 
-def _pages_folder() -> str:
+def pages_folder() -> str:
     """Inside the package in a wheel, and beside it in a checkout."""
     shipped = os.path.join(_PACKAGE, "rules")
     return shipped if os.path.isdir(shipped) else os.path.join(os.path.dirname(_PACKAGE), "rules")
 
 
-def _split_page(folder: str, rule_id: str) -> tuple[str, str]:
-    with open(os.path.join(folder, f"{rule_id}.md"), "rb") as stream:
+def split_page(rule_id: str) -> tuple[str, str]:
+    """The front matter, and the Markdown below it."""
+    with open(os.path.join(pages_folder(), f"{rule_id}.md"), "rb") as stream:
         _, front, body = stream.read().decode().replace("\r\n", "\n").split("---\n", 2)
     return front, body.strip()
 
 
 @cache
 def builtin_rules() -> dict[str, Rule]:
-    folder = _pages_folder()
-    ids = sorted(name.removesuffix(".md") for name in os.listdir(folder) if name.endswith(".md"))
-    return {rule_id: Rule(rule_id, **build(_split_page(folder, rule_id)[0]).value) for rule_id in ids}
+    with open(INDEX, "rb") as stream:
+        return {rule_id: Rule(rule_id, **front) for rule_id, front in json.load(stream).items()}
 
 
 def page_of(rule: Rule) -> str:
-    """The page as Markdown, without its front matter."""
-    return rule.page or _split_page(_pages_folder(), rule.id)[1]
+    return rule.page or split_page(rule.id)[1]
 
 
 def summary_of(rule: Rule) -> str:

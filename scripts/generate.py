@@ -1,13 +1,14 @@
-"""Writes the files of docs/ that come from rules/. A test fails when they are out of date."""
+"""Writes the files that come from rules/. A test fails when they are out of date."""
 
 import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from k8slint.catalogue import PROFILES, Rule, builtin_rules, summary_of
+from k8slint.catalogue import INDEX, PROFILES, Rule, builtin_rules, pages_folder, split_page, summary_of
 from k8slint.config.settings import FAIL_LEVELS
 from k8slint.left_out import LEFT_OUT
+from k8slint.parsing.values import build
 from k8slint.report.catalogue import by_family
 from k8slint.results import SEVERITIES
 
@@ -35,6 +36,13 @@ PEERS_HEAD = f"""\
 These check ids work wherever ours do: in `--select`, `--ignore`, `explain`, the config and
 [suppressions](adopting.md). One that is left out may be ignored or turned off, which does nothing.
 """
+
+
+def front_matter() -> str:
+    """A rule to a line, so that two new rules merge without a conflict."""
+    ids = sorted(page.stem for page in Path(pages_folder()).glob("*.md"))
+    lines = (f'"{rule_id}": {json.dumps(build(split_page(rule_id)[0]).value)}' for rule_id in ids)
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def link(rule: Rule) -> str:
@@ -113,14 +121,14 @@ def config_schema() -> str:
     return json.dumps(schema, indent=2) + "\n"
 
 
-def generated() -> dict[Path, str]:
-    return {
-        DOCS / "rules.md": rule_index(),
-        DOCS / "peers.md": peer_tables(),
-        DOCS / "k8slint.schema.json": config_schema(),
-    }
-
+# The first is what the others are made from.
+GENERATORS = {
+    Path(INDEX): front_matter,
+    DOCS / "rules.md": rule_index,
+    DOCS / "peers.md": peer_tables,
+    DOCS / "k8slint.schema.json": config_schema,
+}
 
 if __name__ == "__main__":
-    for path, text in generated().items():
-        path.write_text(text, encoding="utf-8", newline="\n")
+    for path, generate in GENERATORS.items():
+        path.write_text(generate(), encoding="utf-8", newline="\n")

@@ -7,6 +7,7 @@ import pytest
 from k8slint.catalogue import PROFILES, builtin_rules, page_of, summary_of
 from k8slint.engine.selection import checks_in
 from k8slint.results import SEVERITIES
+from scripts.generate import GENERATORS
 from tests.conftest import ROOT
 
 RULES = builtin_rules()
@@ -50,6 +51,11 @@ def test_bad_example_fires(project, rule):
 def test_good_example_is_valid_and_does_not_fire(project, rule):
     findings = findings_of(project, rule, "Good")
     assert [finding for finding in findings if finding.rule == rule.id or finding.severity == "error"] == []
+
+
+@pytest.mark.parametrize("path", GENERATORS, ids=lambda path: path.name)
+def test_what_is_generated_from_the_pages_is_up_to_date(path):
+    assert path.read_text(encoding="utf-8") == GENERATORS[path](), "run scripts/generate.py"
 
 
 def test_every_check_is_named_by_the_pages_of_its_rules():

@@ -64,4 +64,5 @@ def main() -> NoReturn:
             raise
         complain(describe_bug("the run", error))
         status = TROUBLE
+    gc.freeze()  # Else Python's shutdown walks every object, which takes a twentieth of a short run.
     sys.exit(status or 0)

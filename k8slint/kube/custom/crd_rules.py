@@ -26,7 +26,7 @@ def crd_problems(crd: KubeObject) -> Iterator[Problem]:
             if not dig(spec, "conversion", "webhook", key):
                 yield refusal(("spec", "conversion", "webhook", key), f"A conversion webhook has no `{key}`", "Add it.")
     if versions := spec.get("versions"):
-        yield from _versions_problems(versions)
+        yield from _versions_problems(crd, versions)
 
 
 def _name_problems(crd: KubeObject) -> Iterator[Problem]:
@@ -60,7 +60,7 @@ def _label_problems(name: str, path: FieldPath) -> Iterator[Problem]:
         yield refusal(path, f"{quoted(name) if name else 'Empty text'} is not a valid name", cure)
 
 
-def _versions_problems(versions: list[Json]) -> Iterator[Problem]:
+def _versions_problems(crd: KubeObject, versions: list[Json]) -> Iterator[Problem]:
     stored = [index for index, version in enumerate(versions) if version.get("storage")]
     if len(stored) != 1:
         path = ("spec", "versions", stored[1] if stored else 0, "storage")
@@ -71,15 +71,15 @@ def _versions_problems(versions: list[Json]) -> Iterator[Problem]:
         yield from _label_problems(names[index], (*path_of_version, "name"))
         if names[index] in names[:index]:
             yield refusal((*path_of_version, "name"), f"The version {quoted(names[index])} is given twice", "Keep one.")
-        yield from _version_problems(version, path_of_version)
+        yield from _version_problems(crd, version, path_of_version)
 
 
-def _version_problems(version: Json, path: FieldPath) -> Iterator[Problem]:
+def _version_problems(crd: KubeObject, version: Json, path: FieldPath) -> Iterator[Problem]:
     schema_path = (*path, "schema", "openAPIV3Schema")
     if (schema := dig(version, "schema", "openAPIV3Schema")) is None:
         yield refusal(schema_path, "This version has no `schema.openAPIV3Schema`", "Add one.")
     else:
-        yield from schema_problems(schema, schema_path)
+        yield from schema_problems(crd, schema_path)
     for keyword in (*JUNCTORS, "default", "not") if dig(version, "subresources", "status") is not None else ():
         if dig(schema, keyword):
             fault = f"With the status subresource, the root of a schema cannot have `{keyword}`"

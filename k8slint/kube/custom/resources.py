@@ -51,8 +51,8 @@ def _usable_schema(served: ServedVersion, scope: Scope) -> Json:
     schemas = (scope.outer or scope).derived(_usable_schemas)
     key = served.crd, served.path
     if key not in schemas:
-        written = dig(served.crd.data, *served.schema_path)
-        schemas[key] = None if schema_problems(written, ()) else _without_nulls(written, in_lists=True)
+        is_valid = not schema_problems(served.crd, served.schema_path)
+        schemas[key] = _without_nulls(dig(served.crd.data, *served.schema_path), in_lists=True) if is_valid else None
     if (schema := schemas[key]) is None:
         raise UnusableSchemaError(f"the schema in {served.crd} is not valid")
     return schema

@@ -1,9 +1,11 @@
 """What the server demands of the schema in a CustomResourceDefinition."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from k8slint.kube.custom.structure import EMBEDS, INT_OR_STRING, PRESERVES, REFUSED
+from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Problem
 from k8slint.kube.wording import did_you_mean, listed, quoted
@@ -43,7 +45,10 @@ def refusal(path: FieldPath, fault: str, cure: str = "", *, on_key: bool = False
     return Problem("invalid-crd", path, f"{fault}, {REFUSED}. {cure}".rstrip(), on_key=on_key)
 
 
-def schema_problems(schema: Any, path: FieldPath) -> list[Problem]:
+@lru_cache(maxsize=64)
+def schema_problems(crd: KubeObject, path: FieldPath) -> list[Problem]:
+    """Remembered, since the definition's own check and its first resource both ask."""
+    schema = dig(crd.data, *path)
     problems: list[Problem] = []
     _walk(schema, path, problems, is_strict=True, is_structural=True)
     if problems:
@@ -72,6 +77,8 @@ def _walk(schema: Any, path: FieldPath, problems: list[Problem], *, is_strict: b
         return
     problems += _structural_problems(schema, path) if is_structural else _branch_problems(schema, path)
     for name, child in (schema.get("properties") or {}).items():
+        if is_structural and _is_plain_scalar(child):
+            continue
         _walk(child or {}, (*path, "properties", name), problems, is_strict=is_strict, is_structural=is_structural)
     for keyword in ("items", "additionalProperties"):
         if isinstance(schema.get(keyword), dict):
@@ -81,6 +88,15 @@ def _walk(schema: Any, path: FieldPath, problems: list[Problem], *, is_strict: b
             _walk(branch or {}, (*path, keyword, index), problems, is_strict=is_strict, is_structural=False)
     if schema.get("not"):
         _walk(schema["not"], (*path, "not"), problems, is_strict=is_strict, is_structural=False)
+
+
+def _is_plain_scalar(schema: Any) -> bool:
+    """A type and a description, as in most of the many thousand fields of a large definition."""
+    return (
+        type(schema) is dict
+        and schema.get("type") in ("string", "boolean", "integer")
+        and len(schema) == (2 if type(schema.get("description")) is str else 1)
+    )
 
 
 def _keyword_problems(schema: Json, path: FieldPath, is_strict: bool) -> Iterator[Problem]:
