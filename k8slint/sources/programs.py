@@ -91,7 +91,7 @@ def find_program(names: Sequence[str], home_page: str) -> str:
 
 
 class _Terminated(BaseException):
-    pass
+    """Carries the signal's number."""
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.sources.helm.matching import Match, as_text, contributors, existing_depth, lookalike, matches
 from k8slint.sources.helm.printing import Spot
-from k8slint.sources.helm.tracing import Trail
+from k8slint.sources.helm.trails import Trail
 from k8slint.sources.helm.values import Values
 from k8slint.sources.traced import Traced
 

@@ -18,6 +18,7 @@ from k8slint.sources.traced import Traced
 
 _MOST_STEPS = 200_000
 _DEEPEST_INCLUDE = 20
+_AS_JSON = {"nil": "null", "dict": "{}", "list": "[]"}
 _STYLES = {
     **dict.fromkeys(("toYaml", "toYamlPretty", "mustToYaml", "toJson", "mustToJson", "toRawJson"), "dumped"),
     **dict.fromkeys(("quote", "squote"), "quoted"),
@@ -25,7 +26,7 @@ _STYLES = {
 
 
 class TooLongError(Exception):
-    pass
+    """Taking both ways at every open condition can multiply the work without end."""
 
 
 class _Frame(NamedTuple):
@@ -117,11 +118,7 @@ class Evaluation:
             variable, *fields = term.rstrip(".").split(".")
             return self._fields(frame.variables.get(variable) or Unknown() if variable else frame.dot, fields)
         with suppress(ValueError):
-            return Traced(
-                term[1:-1]
-                if term[0] == "`"
-                else json.loads({"nil": "null", "dict": "{}", "list": "[]"}.get(term, term))
-            )
+            return Traced(term[1:-1] if term[0] == "`" else json.loads(_AS_JSON.get(term, term)))
         return Unknown()
 
     def _fields(self, value: Traced, fields: Sequence[str | int]) -> Traced:

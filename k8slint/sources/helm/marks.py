@@ -28,6 +28,10 @@ _PINNED = {
 _MAY_BE_RANDOM = re.compile(rf"\b(?:{'|'.join(_PINNED)})\b")
 
 
+MarkName = tuple[int, int]
+"""The template's number, and the offset in it."""
+
+
 class Mark(NamedTuple):
     """A key of a template, or a list item that does not start with a key."""
 
@@ -58,8 +62,7 @@ def with_marks(text: str, number: int, marks: list[Mark]) -> str:
     return text[: starts[0]] + "".join(rest) if starts else text
 
 
-def mark_at(rendered: str, offset: int) -> tuple[int, int] | None:
-    """The template's number and the offset in it."""
+def mark_at(rendered: str, offset: int) -> MarkName | None:
     anchor = _ANCHOR.match(rendered, offset)
     return (int(anchor[1]), int(anchor[2])) if anchor else None
 

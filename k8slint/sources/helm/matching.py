@@ -1,6 +1,8 @@
 """Finds the value behind a rendered field. A candidate counts only if it equals what Helm printed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from k8slint.kube.paths import FieldPath, dig
@@ -88,12 +90,9 @@ def _suppliers(slot: Slot, rendered: Any, path: FieldPath) -> list[Match]:
 
 
 def _holds(gate: Traced, value: Traced) -> bool:
-    return bool(
-        gate.at
-        and value.at
-        and value.at.origin == gate.at.origin
-        and value.at.path[: len(gate.at.path)] == gate.at.path
-    )
+    """Whether setting the value would set the gate too, as with `resources` and `resources.limits`."""
+    outer, inner = gate.at, value.at
+    return bool(outer and inner and inner.origin == outer.origin and inner.path[: len(outer.path)] == outer.path)
 
 
 def _would_supply(supply: Supply, path: FieldPath) -> bool:
@@ -128,31 +127,26 @@ def as_text(scalar: Any) -> str:
 
 def contributors(slots: Sequence[Slot], rendered: Any) -> list[Traced]:
     """The values whose text is a part of a rendered scalar, as a tag is of an image."""
-    parts = (
-        part for slot in slots for supply in slot.supplies if not supply.gates for part in parts_of(supply.output.value)
-    )
-    scalars = (part for part in parts if isinstance(part.value, (str, int, float)) and not isinstance(part.value, bool))
-    return list(
-        dict.fromkeys(part for part in scalars if as_text(part.value) and as_text(part.value) in as_text(rendered))
-    )
+    printed = (supply.output.value for slot in slots for supply in slot.supplies if not supply.gates)
+    parts = dict.fromkeys(part for value in printed for part in parts_of(value))
+    texts = {part: as_text(part.value) for part in parts if type(part.value) in (str, int, float)}
+    return [part for part, text in texts.items() if text and text in as_text(rendered)]
 
 
 def lookalike(values: Values, rendered: Any, path: FieldPath) -> Match | None:
     """For a field whose way through the templates is lost: the one value that is equal and ends in the same keys."""
     depth = existing_depth(rendered, path)
-    keys = [step for step in reversed(path[:depth]) if isinstance(step, str)]
-    wanted = dig(rendered, *path[:depth])
-    by_overlap: dict[int, list[Traced]] = {}
+    known, wanted = path[:depth], dig(rendered, *path[:depth])
+    by_overlap = defaultdict(list)
     for node, key in values.key_of.items():
-        if keys and wanted is not None and key[-1:] == path[depth - 1 : depth] and is_same(node.plain(), wanted):
-            theirs = [step for step in reversed(key) if isinstance(step, str)]
-            overlap = next(
-                (index for index, pair in enumerate(zip(keys, theirs, strict=False)) if pair[0] != pair[1]), len(theirs)
-            )
-            by_overlap.setdefault(overlap, []).append(node)
+        if key[-1:] == known[-1:] and wanted is not None and is_same(node.plain(), wanted):
+            by_overlap[_shared_ending(key, known)].append(node)
     best = max(by_overlap, default=0)
-    return (
-        Match(by_overlap[best][0], None, path[depth:], is_inside=True)
-        if best > 1 and len(by_overlap[best]) == 1
-        else None
-    )
+    is_clear = best > 1 and len(by_overlap[best]) == 1
+    return Match(by_overlap[best][0], None, path[depth:], is_inside=True) if is_clear else None
+
+
+def _shared_ending(*paths: FieldPath) -> int:
+    """How many of their last keys are the same, whatever the indexes between them."""
+    keys = ([step for step in reversed(path) if isinstance(step, str)] for path in paths)
+    return len(list(takewhile(lambda steps: len(set(steps)) == 1, zip(*keys, strict=False))))

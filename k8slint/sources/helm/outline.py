@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from k8slint.sources.helm.marks import MarkName
 from k8slint.sources.helm.printing import Branch, Marked, Output, Piece
 from k8slint.sources.traced import Traced
 
@@ -19,7 +20,7 @@ class Slot:
         self.column = column
         self.key = key
         self.gates = gates
-        self.marks: set[tuple[int, int]] = set()
+        self.marks: set[MarkName] = set()
         """A key's own mark. A list item or a document goes by those of its keys too."""
         self.children: list[Slot] = []
         self.supplies: list[Supply] = []

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from k8slint.parsing.encoding import decode_exactly, encode_like
 from k8slint.sources.helm.charts import Chart
-from k8slint.sources.helm.marks import Mark, find_marks, pinned, with_marks
-from k8slint.sources.helm.printing import Marked, Piece
+from k8slint.sources.helm.marks import Mark, MarkName, find_marks, pinned, with_marks
+from k8slint.sources.helm.printing import Marked, Piece, Spot
 from k8slint.sources.helm.syntax import Literal, Parsed, Statement, parse
 
 
@@ -56,6 +56,11 @@ class Templates:
         files = [(member, path) for member in chart.family() for path in member.templates()]
         self.by_number = [Template(member, path, number) for number, (member, path) in enumerate(files)]
         self.by_file = dict(zip(files, self.by_number, strict=True))
+
+    def spot(self, name: MarkName | None) -> Spot | None:
+        """None for an anchor of the user's own that only looks like a mark."""
+        is_ours = name and name[0] < len(self.by_number) and name[1] in self.by_number[name[0]].marks
+        return Spot(self.by_number[name[0]], name[1]) if name and is_ours else None
 
     @cached_property
     def defines(self) -> dict[str, tuple[Template, list[Statement]]]:

@@ -14,13 +14,12 @@ from k8slint.sources.helm.evaluation import Evaluation, TooLongError
 from k8slint.sources.helm.marks import mark_at
 from k8slint.sources.helm.outline import Slot, outline
 from k8slint.sources.helm.printing import Spot
-from k8slint.sources.helm.templates import Template, Templates
+from k8slint.sources.helm.templates import Templates
+from k8slint.sources.helm.trails import Trail, document_slots, follow_marks
 from k8slint.sources.helm.values import Values
 from k8slint.sources.origins import FileOrigin
 from k8slint.sources.piped import template_named_in
 from k8slint.sources.written import documents_in
-
-MarkName = tuple[int, int]
 
 
 class Address(NamedTuple):
@@ -29,15 +28,6 @@ class Address(NamedTuple):
     template: str
     """As Helm's `# Source:` comment gives it."""
     ordinal: int
-
-
-class Trail(NamedTuple):
-    """How far along a path the template's own keys go."""
-
-    depth: int
-    spot: Spot | None
-    slots: list[Slot]
-    """Several where the template prints the key more than once, and we cannot tell which time this is."""
 
 
 class Addresses:
@@ -71,7 +61,8 @@ class Tracer:
         self._assignments = assignments
         self._render_marked = render_marked
         self._crds: dict[str, list[FileOrigin]] = {}
-        self._outlines: dict[str, list[Slot]] = {}
+        self._outlines: dict[str, tuple[list[Slot], list[list[Slot]]]] = {}
+        """For each template, the slots of all its documents, and those that each rendered one may be."""
 
     @cached_property
     def values(self) -> Values:
@@ -102,51 +93,22 @@ class Tracer:
         marked = None if self._crds.get(address.template) else self._marked_document(address)
         for fault in marked.document.faults if marked else ():
             if marked and fault.path == path and fault.earlier is not None:
-                return self._spot_at(marked.source.text, fault.earlier)
+                return self.templates.spot(mark_at(marked.source.text, fault.earlier))
         return None
 
     def _marked_document(self, address: Address) -> FileOrigin | None:
         siblings = self._marked.get(address.template, [])
         return siblings[address.ordinal] if address.ordinal < len(siblings) else None
 
-    def _spot_at(self, text: str, offset: int) -> Spot | None:
-        name = mark_at(text, offset)
-        if name is None or name[0] >= len(self.templates.by_number):
-            return None
-        template = self.templates.by_number[name[0]]
-        return Spot(template, name[1]) if name[1] in template.marks else None
-
     def follow(self, address: Address, rendered: object, path: FieldPath) -> Trail:
-        slots = self._outline(address.template)
+        if address.template not in self._outlines:
+            slots = self._outline(address.template)
+            self._outlines[address.template] = slots, document_slots(self._marked.get(address.template, []), slots)
+        every, by_document = self._outlines[address.template]
         marked = self._marked_document(address)
         if marked is None or dig(marked.document.value, "kind") != dig(rendered, "kind"):
-            return Trail(0, None, slots)
-        text, node = marked.source.text, marked.source.tree(marked.document).root
-        trail = Trail(0, self._spot_at(text, node.start), self._document_slots(address, slots) or slots)
-        for depth, step in enumerate(path, 1):
-            if step not in node.children or not _agree(marked.document.value, rendered, path[:depth]):
-                break
-            heads = {other: node.keys.get(other, child) for other, child in node.children.items()}
-            if spot := self._spot_at(text, heads[step].start):
-                name = (spot.template.number, spot.offset)
-                twins = [other for other, head in heads.items() if mark_at(text, head.start) == name]
-                above = trail.slots if trail.depth == depth - 1 else _descendants(trail.slots)
-                found = [slot for parent in above for slot in parent.children if _is_at(slot, name, step)]
-                trail = Trail(depth, spot, _nth(found, twins.index(step), len(twins)))
-            node = node.children[step]
-        return trail
-
-    def _document_slots(self, address: Address, slots: list[Slot]) -> list[Slot]:
-        """Helm sorts documents by kind, so only those of one kind are in the template's order."""
-        names = [_kind_mark(origin) for origin in self._marked[address.template]]
-        name = names[address.ordinal]
-        found = [slot for slot in slots if name in slot.marks]
-        kinds = {
-            str(dig(origin.document.value, "kind"))
-            for origin, other in zip(self._marked[address.template], names, strict=True)
-            if other == name
-        }
-        return _nth(found, names[: address.ordinal].count(name), names.count(name)) if len(kinds) == 1 else found
+            return Trail(0, None, every)
+        return follow_marks(self.templates, marked, by_document[address.ordinal] or every, rendered, path)
 
     @cached_property
     def _marked(self) -> dict[str, list[FileOrigin]]:
@@ -157,39 +119,9 @@ class Tracer:
         return documents
 
     def _outline(self, name: str) -> list[Slot]:
-        if name not in self._outlines:
-            chart, path, keys = self.file_of(name)
-            self._outlines[name] = self._evaluated(self.templates.by_file.get((chart, path)), keys)
-        return self._outlines[name]
-
-    def _evaluated(self, template: Template | None, keys: FieldPath) -> list[Slot]:
-        values = self.values.root.get(*keys)
+        chart, path, keys = self.file_of(name)
+        template, values = self.templates.by_file.get((chart, path)), self.values.root.get(*keys)
         try:
             return outline(Evaluation(self.templates, self.values).run(template, values)) if template and values else []
         except (TooLongError, RecursionError):
             return []
-
-
-def _kind_mark(origin: FileOrigin) -> MarkName | None:
-    start = origin.source.text.find(" kind:", origin.document.start, origin.document.end)
-    return mark_at(origin.source.text, origin.source.text.rfind("\n", 0, start) + 1) if start > 0 else None
-
-
-def _agree(marked: object, rendered: object, path: FieldPath) -> bool:
-    """Sprig's `keys` gives another order in each render, so one list's index may not hold in the other."""
-    return isinstance(path[-1], str) or dig(marked, *path, "name") == dig(rendered, *path, "name")
-
-
-def _is_at(slot: Slot, name: MarkName, step: str | int) -> bool:
-    return name in slot.marks and not slot.gates and (slot.key is None) == isinstance(step, int)
-
-
-def _nth(slots: list[Slot], index: int, count: int) -> list[Slot]:
-    return [slots[index]] if len(slots) == count else slots
-
-
-def _descendants(slots: list[Slot]) -> list[Slot]:
-    found = list(slots)
-    for slot in found:
-        found += slot.children
-    return found
