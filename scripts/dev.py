@@ -23,9 +23,9 @@ PYTHON = str(SCRIPTS / "python")
 
 # The real programs that the tests run, from conda-forge. Helm 3 and 4 cannot share a folder.
 PROGRAMS = {
-    "main": ["kubernetes-helm=4", "kustomize=5", "kubernetes-client=1.34", "prometheus", "actionlint"],
+    "main": ["kubernetes-helm=4", "kustomize=5"],
     "helm3": ["kubernetes-helm=3"],
-    "oracle": ["kubernetes-server=1.34", "etcd"],
+    "testing": ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "prometheus", "actionlint"],
 }
 INSTALL_PROGRAMS = """
 import asyncio, os, sys, rattler
@@ -40,7 +40,7 @@ os._exit(0)  # rattler's threads can crash the interpreter while it shuts down.
 
 
 def run(program: str, *args: str) -> int:
-    folders = [SCRIPTS, TOOLS / "main/bin", TOOLS / "main/Library/bin", TOOLS / "oracle/bin"]
+    folders = [SCRIPTS, *(TOOLS / name / folder for name in ("main", "testing") for folder in ("bin", "Library/bin"))]
     path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
     command = [shutil.which(program, path=path) or program, *args]
     return subprocess.run(command, cwd=ROOT, env={**os.environ, "PATH": path}, check=False).returncode
@@ -63,7 +63,7 @@ def install_package(*, for_development: bool) -> None:
             venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
         pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
         if not for_development:
-            return run(*pip, "--editable", ".")
+            return run(*pip, "--editable", ".", "py-rattler")
         return run(*pip, "pip>=25.1") or run(*pip, "--editable", ".[cel]", "--group", "dev")
 
     stamp = VENV / ("dev.stamp" if for_development else "package.stamp")
@@ -92,7 +92,8 @@ def main(job: str = "", *args: str) -> int:
         sys.exit(__doc__)
     install_package(for_development=job != "example")
     if job == "example":
-        return run("k8slint", "resources", "examples/cache.yaml") or run("k8slint", "examples", "--fail-on", "never")
+        install_programs("main", PROGRAMS["main"])
+        return run("k8slint", "resources", "examples/cache.yaml") or run("k8slint", "examples", "--fail-on=never")
     if job == "lint":
         return max(run("ruff", "check"), run("ruff", "format", "--check"), run("mypy"), run("lint-imports"))
     for name, specs in PROGRAMS.items():

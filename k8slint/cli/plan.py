@@ -29,7 +29,7 @@ def plan(
     require: tuple[str, ...],
     **flags: Any,
 ) -> int:
-    """Show whether it all fits the nodes and the quotas, and who suffers first.
+    """Show whether it all fits the nodes, and who suffers first.
 
     Without --nodes, --node or `nodes` in the config, the nodes are the Node objects in the input.
     """

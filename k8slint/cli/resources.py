@@ -26,7 +26,7 @@ def resources(
     node_memory: str | None,
     **flags: Any,
 ) -> int:
-    """Show each pod's QoS class, and what each container's resources turn into."""
+    """Show QoS classes, CPU shares, CFS quotas and memory limits."""
     capacity = node_bytes(node_memory)
     result = measure(read_inputs(paths, load_settings(config, **flags)), capacity)
     renderers = {"json": render_resources, "csv": render_csv, "markdown": render_markdown}

@@ -13,7 +13,7 @@ from k8slint.report.tables import Cell, csv_table, markdown_table, paragraph, te
 from k8slint.report.text import location
 from k8slint.results import ContainerResources, ResourcesResult, WorkloadResources
 
-_HEADERS = ("Container", "CPU", "Memory", "Shares", "Weight", "OOM adj", "At its limits")
+_HEADERS = ("Container", "CPU", "Memory", "Shares", "Weight", "OOM adj")
 _NUMBERS = ("Shares", "Weight", "OOM adj")
 _CRITICAL = ("system-node-critical", "system-cluster-critical")
 _LEGEND = (
@@ -28,7 +28,8 @@ def render_table(result: ResourcesResult, *, verbose: bool = False) -> str:
     for workload in result.workloads:
         lines += [style(line, bold=True) for line in paragraph(_title(workload))]
         lines += [line for sentence in _sentences(workload) for line in paragraph(sentence, indent=2)]
-        lines += [*text_table(_HEADERS, map(_row, workload.containers), right=_NUMBERS, indent=2), ""]
+        lines += [*text_table(_HEADERS, map(_row, workload.containers), right=_NUMBERS, indent=2)]
+        lines += [*(line for each in workload.containers for line in paragraph(_at_its_limits(each), indent=2)), ""]
     lines += [line for text in _closing(result) for line in paragraph(text)]
     unchecked = unchecked_summary(
         [item for item in result.not_checked if item.category != "no-schema"], verbose=verbose
@@ -41,6 +42,7 @@ def render_markdown(result: ResourcesResult) -> str:
     for workload in result.workloads:
         lines += [f"### {markdown(_title(workload))}", "", markdown(" ".join(_sentences(workload))), ""]
         lines += [*markdown_table(_HEADERS, map(_row, workload.containers), right=_NUMBERS), ""]
+        lines += [*(f"- {markdown(_at_its_limits(each))}" for each in workload.containers), ""]
     closing = [*_closing(result), *unchecked_summary(result.not_checked, verbose=False)]
     return "\n".join([*lines, markdown(" ".join(closing)), ""])
 
@@ -110,17 +112,16 @@ def _row(container: ContainerResources) -> list[Cell]:
         container.cpu_shares,
         f"{container.cpu_weight} ({container.cpu_weight_linear})",
         "?" if container.oom_score_adj is None else container.oom_score_adj,
-        _at_its_limits(container),
     ]
 
 
-def _at_its_limits(container: ContainerResources) -> tuple[str, str]:
-    throttled, killed = "never throttled", "no memory limit"
+def _at_its_limits(container: ContainerResources) -> str:
+    throttled, killed = "never throttled", "has no memory limit"
     if quota := container.cfs_quota_us:
         throttled = f"throttled after {_milliseconds(quota)} of each {_milliseconds(container.cfs_period_us)}"
     if limit := container.memory_limit_bytes:
         killed = f"killed above {format_roughly('memory', limit * UNIT)}"
-    return throttled, killed
+    return f"{container.name} is {throttled}, and {killed}."
 
 
 def _milliseconds(microseconds: int) -> str:
