@@ -75,7 +75,7 @@ class TaskResult:
 class NotChecked:
     file: str
     reason: str
-    category: Literal["template", "no-schema", "indirect-pods", "render", "values", "patch", "encrypted"]
+    category: Literal["template", "no-schema", "indirect-pods", "render", "values", "incomplete", "patch", "encrypted"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

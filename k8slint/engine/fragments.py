@@ -37,7 +37,7 @@ def as_part(part: Loaded) -> Loaded:
         for problem in [problem for problem in entry.problems if _may_be_completed(entry, problem)]:
             entry.problems.remove(problem)
             reason = f"{entry.obj}: {format_path(problem.path)} may be set by an overlay that could not be built"
-            part.not_checked.append(NotChecked(part.name, reason, "render"))
+            part.not_checked.append(NotChecked(part.name, reason, "incomplete"))
     part.blind_spots.append(home_of(part.name))
     return part
 

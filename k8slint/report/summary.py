@@ -10,6 +10,7 @@ from k8slint.results import SEVERITIES, LintResult, NotChecked, TaskResult
 _UNCHECKED_NOUNS = {
     "render": ("chart or overlay", "charts or overlays"),
     "values": ("values file", "values files"),
+    "incomplete": ("field left to an overlay", "fields left to an overlay"),
     "template": ("template", "templates"),
     "patch": ("stray patch", "stray patches"),
     "encrypted": ("encrypted file", "encrypted files"),

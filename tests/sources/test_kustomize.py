@@ -52,6 +52,12 @@ def test_a_changed_file_stands_for_the_overlays_that_use_it(project, overlays, c
     assert task_names(changed) == [f"kustomize build {folder}" for folder in built]
 
 
+def test_of_an_overlay_that_fails_a_changed_file_needs_only_its_own_base(project, overlays):
+    project.write("all/kustomization.yaml", "resources: [../dev, ../prod, gone.yaml]")
+    assert task_names("prod/patch.yaml") == ["kustomize build all", "kustomize build prod"]
+    assert task_names("all") == ["kustomize build all", "kustomize build dev", "kustomize build prod"]
+
+
 def test_odd_names_stay_names(project):
     project.write("--help $(x) é/kustomization.yaml", "resources: [-app.yaml]")
     project.write("--help $(x) é/-app.yaml", deployment(spec="replicas: -1"))

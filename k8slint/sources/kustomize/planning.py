@@ -23,7 +23,8 @@ def plan_overlays(inputs: "Inputs", kustomized: list[str], given: set[str], sett
     real = {path: _in_real_folder(path) for path in kustomized}
     found = _read_all((path for path in kustomized if path not in given), reader)
     # A base that is named beside its overlay is built by itself too.
-    roots = [*_roots(found), *(layer for layer in found if layer.folder in given and not layer.is_component)]
+    asked = {*_roots(found), *(layer for layer in found if layer.folder in given and not layer.is_component)}
+    roots = list(asked)
 
     # A file that is named without its kustomization, as by a hook, stands for the overlays that use it.
     folders = {layer.folder for layer in found}
@@ -34,7 +35,7 @@ def plan_overlays(inputs: "Inputs", kustomized: list[str], given: set[str], sett
         found += [layer for layer in nearby if not changed.isdisjoint(layer.files)]
 
     roots = sorted(set(roots), key=lambda root: root.folder)
-    inputs.renders += [KustomizeRender(root, settings.namespace) for root in roots]
+    inputs.renders += [KustomizeRender(root, settings.namespace, set() if root in asked else changed) for root in roots]
     built, used = _reach(roots), _files_of(roots)
     for component in dict.fromkeys(layer for layer in found if layer not in built):
         used.update(set(component.files) - set(component.resources))

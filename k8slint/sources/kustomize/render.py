@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,11 +26,13 @@ _MOST_OBSTACLES = 5
 
 
 class KustomizeRender:
-    def __init__(self, root: Kustomization, namespace: str | None) -> None:
+    def __init__(self, root: Kustomization, namespace: str | None, changed: Set[str] = frozenset()) -> None:
+        """`changed` are the files for whose sake alone it is built, if it was not asked for as a whole."""
         self.name = f"kustomize build {root.folder}"
         self.folder = root.folder
         self.namespace = namespace
         self._root = root
+        self._changed = changed
 
     def inputs(self) -> list[str]:
         return [file for kustomization in self._root.reach() for file in kustomization.files]
@@ -62,16 +64,18 @@ class KustomizeRender:
 
     def salvage(self, error: RenderError) -> Salvage:
         """The bases that may still build, and the resource files of the kustomizations that cannot."""
-        renders, failed = [], [self._root]
-        for kustomization in failed:
-            for child in kustomization.children:
+        bases, failed = [], [self._root]
+        for layer in failed:
+            for child in layer.children:
                 if not (child.is_component or child.all_obstacles() or error.status == NOT_INSTALLED):
-                    renders.append(KustomizeRender(child, self.namespace))
+                    bases.append(child)
                 elif child not in failed:
                     failed.append(child)
-        return Salvage(
-            tuple(renders), tuple(path for inner in failed for path in inner.resources if os.path.isfile(path))
-        )
+        files = [path for layer in failed for path in layer.resources if os.path.isfile(path)]
+        if changed := self._changed:
+            bases = [base for base in bases if any(not changed.isdisjoint(layer.files) for layer in base.reach())]
+            files = [path for path in files if path in changed]
+        return Salvage(tuple(KustomizeRender(base, self.namespace, changed) for base in bases), tuple(files))
 
 
 def _without_origins(text: str, wrapper: str) -> tuple[str, dict[int, str]]:
