@@ -8,11 +8,11 @@ from k8slint.capacity.sizing import nodes_needed
 from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.node_sets import members
 from k8slint.kube.scheduling.nodes import ZONE
+from tests.capacity.support import THREE, apart, app, beside, counts, daemon, node, plan, spread
 from tests.manifests import container, pod
 from tests.oracle.cluster import Cluster as RealCluster
-from tests.plan.clusters import THREE, apart, app, beside, counts, daemon, node, plan, spread
-from tests.plan.compare import compare
-from tests.plan.random_clusters import model, random_node, random_pod
+from tests.oracle.compare_scheduling import compare
+from tests.oracle.random_clusters import model, random_node, random_pod
 
 
 def only_pending(report):

@@ -1,6 +1,6 @@
 """Compares k8slint's verdict on mutated manifests with that of a real kube-apiserver.
 
-    python -m tests.oracle.compare --seed 1 --count 5000
+    python -m tests.oracle.compare_validation --seed 1 --count 5000
 
 Needs etcd and kube-apiserver on PATH, and models the release that it finds there. Prints each disagreement.
 Exits 1 if k8slint refused something that the server accepted.

@@ -10,7 +10,7 @@ import yaml
 from k8slint.kube.paths import dig
 from tests.manifests import dump
 from tests.oracle.cluster import Cluster
-from tests.oracle.compare import Judge, compare
+from tests.oracle.compare_validation import Judge, compare
 from tests.oracle.mutations import load_seeds
 
 

@@ -1,6 +1,6 @@
 """Compares the model with a real kube-scheduler on seeded random clusters, and exits 1 if they ever differ.
 
-    python -m tests.plan.compare --seed 1 --cases 100
+    python -m tests.oracle.compare_scheduling --seed 1 --cases 100
 
 Needs etcd, kube-apiserver and kube-scheduler on PATH. Pods are created one by one. The scheduler must put each on a
 node that the model allows, and may leave it Pending only if the model allows none.
@@ -17,7 +17,7 @@ from k8slint.kube.scheduling.node_sets import members
 from k8slint.kube.scheduling.nodes import CORDON
 from tests.manifests import pod
 from tests.oracle.cluster import Cluster
-from tests.plan.random_clusters import NAMESPACES, model, random_node, random_pod
+from tests.oracle.random_clusters import NAMESPACES, model, random_node, random_pod
 
 
 class Verdict(NamedTuple):

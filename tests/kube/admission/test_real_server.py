@@ -1,9 +1,9 @@
-"""A small run of each comparison in compare.py."""
+"""A small run of each comparison in tests/oracle/compare_admission.py."""
 
 import pytest
 
-from tests.admission.compare import COMPARISONS
 from tests.oracle.cluster import Cluster
+from tests.oracle.compare_admission import COMPARISONS
 
 
 @pytest.fixture(scope="module")

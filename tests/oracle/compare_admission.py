@@ -1,6 +1,6 @@
 """Compares k8slint with a real API server on seeded random cases, and exits 1 on a false refusal.
 
-    python -m tests.admission.compare policies --seed 1 --cases 1000
+    python -m tests.oracle.compare_admission policies --seed 1 --cases 1000
 
 Needs etcd and kube-apiserver on PATH. Objects are really created, and so is each replica's pod and claim.
 """
@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import k8slint
 from k8slint.kube.schemas.kinds import plural_of
-from tests.admission.random_policies import random_case
-from tests.custom_resources.random_schemas import mutated, random_crd, random_resource
 from tests.oracle.cluster import Cluster, pod_of
+from tests.oracle.random_policies import random_case
+from tests.oracle.random_schemas import mutated, random_crd, random_resource
 
 RESOURCES_FOR_EACH_CRD = 40
 

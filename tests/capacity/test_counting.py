@@ -1,5 +1,5 @@
+from tests.capacity.support import app, autoscaler, daemon, job, plan, quota
 from tests.manifests import dump, pod
-from tests.plan.clusters import app, autoscaler, daemon, job, plan, quota
 
 
 def pods(report):

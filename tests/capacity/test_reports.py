@@ -1,8 +1,8 @@
 import pytest
 
+from tests.capacity.support import THREE, app, quota
 from tests.conftest import ROOT
 from tests.manifests import dump
-from tests.plan.clusters import THREE, app, quota
 
 EXAMPLE = ROOT / "examples/plan"
 

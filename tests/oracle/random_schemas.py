@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from tests.admission.random_policies import some
+from tests.oracle.random_policies import some
 
 FORMATS = {
     "byte": ["YQ==", "YQ", "a b", ""],

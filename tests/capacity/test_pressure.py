@@ -1,5 +1,5 @@
+from tests.capacity.support import app, plan
 from tests.manifests import container, pod
-from tests.plan.clusters import app, plan
 
 ONE = ["cpu=4,memory=16Gi"]
 

@@ -4,8 +4,8 @@ import pytest
 
 from k8slint.errors import K8slintError
 from k8slint.kube.scheduling.nodes import HOSTNAME, ZONE
+from tests.capacity.support import THREE, app, counts, daemon, node, plan, spread
 from tests.manifests import container, dump, pod
-from tests.plan.clusters import THREE, app, counts, daemon, node, plan, spread
 
 
 @pytest.mark.parametrize(

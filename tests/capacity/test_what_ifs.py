@@ -1,7 +1,7 @@
 import pytest
 
 from k8slint.kube.scheduling.nodes import HOSTNAME, ZONE
-from tests.plan.clusters import THREE, apart, app, autoscaler, daemon, node, plan, spread
+from tests.capacity.support import THREE, apart, app, autoscaler, daemon, node, plan, spread
 
 
 def needed(project, *objects, **options):
