@@ -83,6 +83,8 @@ class Scope:
 
     def policies(self, key: str, obj: KubeObject) -> list[KubeObject]:
         """The LimitRanges or ResourceQuotas that are certain to govern `obj`, by name."""
+        if key not in self._by_key:
+            return self.outer.policies(key, obj) if self.outer else []
         cache_key = (key, obj.namespace, obj.home)
         if cache_key not in self._policies:
             copies = defaultdict(list)

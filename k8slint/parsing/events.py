@@ -7,7 +7,7 @@ import yaml
 
 from k8slint.parsing.faults import BrokenError
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_Parser: Any = yaml._yaml.CParser if yaml.__with_libyaml__ else yaml.BaseLoader
 
 _CURES = {
     "mapping values are not allowed": "Check the indentation, and quote any value that holds `: `.",

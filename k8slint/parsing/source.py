@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from bisect import bisect_right
+from functools import lru_cache
 from itertools import accumulate
 from typing import BinaryIO
 
@@ -19,7 +20,6 @@ class Source:
         self.name = name
         self.text = text
         self._line_starts: list[int] = []
-        self._last_tree: tuple[int, Tree] | None = None
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column, both from 1."""
@@ -36,16 +36,19 @@ class Source:
         return self._starts()[line - 1] + column - 1
 
     def tree(self, document: Document) -> Tree:
-        """Findings come document by document, so keeping the last tree is enough."""
-        if self._last_tree is None or self._last_tree[0] != document.start:
-            self._last_tree = document.start, document.tree(self.text)
-        return self._last_tree[1]
+        return _tree(document, self)
 
     def _starts(self) -> list[int]:
         if not self._line_starts:
             lines = re.sub(r"\r(?!\n)", "\n", self.text) if "\r" in self.text else self.text
             self._line_starts = [0, *accumulate(len(line) + 1 for line in lines.split("\n")[:-1])]
         return self._line_starts
+
+
+@lru_cache(maxsize=64)
+def _tree(document: Document, source: Source) -> Tree:
+    """Findings come document by document, so the last few trees are enough."""
+    return document.tree(source.text)
 
 
 def read_limited(stream: BinaryIO, expected: int = 0) -> bytes:

@@ -18,19 +18,23 @@ class Walker:
         self._enclosing: list[tuple[str, FieldPath]] = []
 
     def decode(self, value: Any, type_name: str, path: FieldPath) -> Any:
-        """A cleaned copy of a value that is not null, or None if nothing of it can be used."""
+        """A value that is not null, cleaned, or None if nothing of it can be used."""
         if accepts := ACCEPTS.get(type_name):
             if accepts(value):
                 return str(value) if type_name == "quantity" else value
         elif type_name[0] == "[":
             if type(value) is list:
                 item_type = type_name[2:]
-                return [self._item(item, item_type, (*path, index)) for index, item in enumerate(value)]
+                return self._shared(value, [self._item(item, item_type, (*path, n)) for n, item in enumerate(value)])
         elif type(value) is dict:
-            return (
-                self._map(value, type_name[2:], path) if type_name[0] == "{" else self._struct(value, type_name, path)
-            )
+            if type_name[0] == "{":
+                return self._shared(value, self._map(value, type_name[2:], path))
+            return self._shared(value, self._struct(value, type_name, path))
         return self._wrong_type(value, type_name, path)
+
+    def _shared(self, value: Any, cleaned: Any) -> Any:
+        """Most values need no cleaning, and keeping both would double the memory of a run."""
+        return value if cleaned == value and not self.lost else cleaned
 
     def _item(self, value: Any, type_name: str, path: FieldPath) -> Any:
         """An unusable item keeps its place, so that the paths of the others stay right."""
