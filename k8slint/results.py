@@ -19,27 +19,33 @@ class Excerpt(NamedTuple):
     width: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ObjectRef:
+    """`namespace` is None where the manifest names none."""
+
     kind: str
     name: str
     namespace: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Related:
+    """Another line that bears on a finding."""
+
     file: str
     line: int | None
     message: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class FixOffer:
+    """What `--fix` would do. One that is not safe changes how the workload runs."""
+
     safe: bool
     description: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Finding:
     """`line` and `column` are None where only the file is known."""
 
@@ -60,7 +66,7 @@ class Finding:
     _excerpt: Excerpt | None = field(default=None, repr=False, compare=False, metadata=INTERNAL)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TaskResult:
     """For a task that a signal ended, `exit_code` is the signal's number."""
 
@@ -71,15 +77,19 @@ class TaskResult:
     error: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class NotChecked:
+    """Something in the input that cannot be judged offline."""
+
     file: str
     reason: str
     category: Literal["template", "no-schema", "indirect-pods", "render", "values", "incomplete", "patch", "encrypted"]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class RunResult:
+    """What every command says of the run itself."""
+
     tasks: tuple[TaskResult, ...]
     not_checked: tuple[NotChecked, ...]
     troubles: tuple[str, ...]
@@ -91,8 +101,10 @@ class RunResult:
         return not self.troubles and not any(task.exit_code for task in self.tasks)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class LintResult(RunResult):
+    """`suppressed` counts what comments, annotations and the baseline hide."""
+
     findings: tuple[Finding, ...]
     files: int
     objects: int
@@ -110,8 +122,10 @@ class FixSummary(NamedTuple):
     """The findings whose fix could not be made, each with the reason."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ContainerResources:
+    """Values after all defaulting. None means that there is no such setting, or that it is not known."""
+
     name: str
     role: Literal["init", "sidecar", "app"]
     file: str
@@ -127,7 +141,7 @@ class ContainerResources:
     oom_score_adj: int | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class WorkloadResources:
     """`requests` and `limits` are one pod's totals, overhead included."""
 
@@ -148,6 +162,8 @@ class WorkloadResources:
     containers: tuple[ContainerResources, ...]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ResourcesResult(RunResult):
+    """One entry for each pod template."""
+
     workloads: tuple[WorkloadResources, ...]
