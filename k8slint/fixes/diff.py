@@ -2,12 +2,13 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from click import style
 
 from k8slint.engine.inventory import Inventory
+from k8slint.fixes.alignment import LineMatcher
 from k8slint.fixes.drafts import Change
 from k8slint.fixes.masking import masked, secret_values
 from k8slint.parsing.encoding import decode
@@ -18,6 +19,14 @@ _COLOURS = {"-": "red", "+": "green"}
 _STEERING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]|\r(?!$)")
 # What CI runners take for a command. A line that starts with `+` or `-` cannot start with `::`.
 _COMMAND = re.compile(r"^\s+:(?=:[\w-]+(?: |::))|#(?=#\w*\[)")
+
+
+class _Opcode(NamedTuple):
+    tag: str
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
 
 
 def render_diff(changes: Iterable[Change], inventory: Inventory) -> str:
@@ -33,19 +42,22 @@ def _file_diff(change: Change, secrets: str) -> Iterator[str]:
     yield style(f"--- {_file_name(f'a/{change.file}')}", bold=True)
     yield style(f"+++ {_file_name(f'b/{change.file}')}", bold=True)
     for hunk in _hunks(_lines(bom + before), _lines(bom + after), old):
-        yield style(f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@", fg="cyan")
+        first, last = hunk[0], hunk[-1]
+        ranges = f"-{_range(first.old_start, last.old_end)} +{_range(first.new_start, last.new_end)}"
+        yield style(f"@@ {ranges} @@", fg="cyan")
         for tag, old_start, old_end, new_start, new_end in hunk:
             yield from _signed(" " if tag == "equal" else "-", old[old_start:old_end])
             if tag != "equal":
                 yield from _signed("+", new[new_start:new_end])
 
 
-def _hunks(before: list[str], after: list[str], shown: list[str]) -> Sequence[Sequence[tuple[str, int, int, int, int]]]:
+def _hunks(before: list[str], after: list[str], shown: list[str]) -> list[list[_Opcode]]:
     """With less context if that leaves a masked line out, since the diff then still applies."""
-    matcher = SequenceMatcher(None, before, after)
+    matcher = LineMatcher(before, after)
     for context in range(_CONTEXT, 0, -1):
-        hunks = list(matcher.get_grouped_opcodes(context))
-        if all(before[hunk[0][1] : hunk[-1][2]] == shown[hunk[0][1] : hunk[-1][2]] for hunk in hunks):
+        hunks = [[_Opcode(*opcode) for opcode in hunk] for hunk in matcher.get_grouped_opcodes(context)]
+        spans = (slice(hunk[0].old_start, hunk[-1].old_end) for hunk in hunks)
+        if all(before[span] == shown[span] for span in spans):
             break
     return hunks
 
