@@ -14,7 +14,6 @@ from k8slint.cli.reading import read_inputs
 from k8slint.config.loading import load_settings
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory
-from k8slint.errors import K8slintError
 from k8slint.report.escaping import printable
 from k8slint.report.rightsize import headline, render_json, render_markdown, render_table, title
 from k8slint.rightsizing.advising import Rightsizing, advise_all
@@ -122,7 +121,7 @@ def _apply(run: Rightsizing, inventory: Inventory, settings: Settings, diff_to: 
     """Shows or makes the edits. A file that cannot be written does not stop the others, and is returned as trouble."""
     from k8slint.fixes.diff import render_diff
     from k8slint.fixes.planning import plan_fixes
-    from k8slint.fixes.writing import save
+    from k8slint.fixes.writing import save_all
 
     plan = plan_fixes([(each.entry, each.fix) for each in run.proposals if not each.obstacle], inventory, settings)
     if diff_to:
@@ -133,11 +132,10 @@ def _apply(run: Rightsizing, inventory: Inventory, settings: Settings, diff_to: 
         tell(headline(run.result))
     for entry, fix, reason in (*(each for each in run.proposals if each.obstacle), *plan.refused):
         tell(printable(f"Not changed: {fix.description} ({entry.origin.name}): {reason}."))
-    troubles = []
-    for change in () if diff_to else plan.changes:
-        try:
-            save(change)
+    if diff_to:
+        return []
+    troubles = save_all(plan.changes)
+    for change in plan.changes:
+        if change.file not in troubles:
             tell(printable(f"Changed {change.file}."))
-        except K8slintError as error:
-            troubles.append(str(error))
-    return troubles
+    return list(troubles.values())

@@ -13,8 +13,9 @@ def culprits(groups: Sequence[Iterable[int]], trial: Trial) -> dict[int, str]:
     try:
         trial({number for group in groups for number in group})
     except CannotFixError as error:
-        middle = len(groups) // 2
-        found = culprits(groups[:middle], trial) | culprits(groups[middle:], trial) if middle else {}
+        found = {}
+        if middle := len(groups) // 2:
+            found = culprits(groups[:middle], trial) | culprits(groups[middle:], trial)
         # Where each half works alone, some fix has to yield.
         return found or dict.fromkeys(groups[-1], str(error))
     return {}

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from k8slint.config.settings import Settings, display_path
 from k8slint.engine.loading import Entry
 from k8slint.errors import K8slintError
+from k8slint.fixes.claims import Claims
 from k8slint.fixes.culprits import culprits
-from k8slint.fixes.editing import Claims, edit_document, edit_embedded, spliced, target
+from k8slint.fixes.editing import edit_document, edit_embedded, target
 from k8slint.fixes.intent import CannotFixError
 from k8slint.fixes.layout import Layout
-from k8slint.fixes.splices import Splice
+from k8slint.fixes.splices import Splice, spliced
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Edit, Fix
 from k8slint.parsing.documents import read_documents
@@ -39,6 +40,10 @@ class Step(NamedTuple):
     document_start: int
     within: FieldPath | None
     edit: Edit
+
+    @property
+    def document(self) -> tuple[str, int]:
+        return self.file, self.document_start
 
 
 class _File:
@@ -107,37 +112,42 @@ class Drafts:
         site = entry.site(edit.path)
         if site is None or not site.allows(edit):
             raise CannotFixError(_UNCERTAIN)
-        if site.file not in self._real_names:
-            if self._settings.exclude.match(site.file):
-                raise CannotFixError("the file that sets the field is excluded")
-            name = display_path(os.path.realpath(site.file))
-            file = _File(self._settings.unsaved.get(name) or read_bytes(site.file))
-            if any(source.name == site.file and source.text != file.text for source in entry.origin.sources()):
-                raise CannotFixError("the file has changed since it was checked")
-            self._real_names[site.file], self._files[name] = name, file
-        name = self._real_names[site.file]
+        name = self._real_names.get(site.file) or self._read(site.file, entry)
         if site.document_start not in self._files[name].documents:
             raise CannotFixError(_UNCERTAIN)
         return Step(name, site.document_start, site.within, edit._replace(path=site.path))
+
+    def _read(self, path: str, entry: Entry) -> str:
+        """Returns the file's name with links resolved."""
+        if self._settings.exclude.match(path):
+            raise CannotFixError("the file that sets the field is excluded")
+        name = display_path(os.path.realpath(path))
+        file = _File(self._settings.unsaved.get(name) or read_bytes(path))
+        if any(source.name == path and source.text != file.text for source in entry.origin.sources()):
+            raise CannotFixError("the file has changed since it was checked")
+        self._real_names[path], self._files[name] = name, file
+        return name
 
     def _by_document(self, chosen: Collection[int]) -> dict[tuple[str, int], set[int]]:
         numbers: dict[tuple[str, int], set[int]] = defaultdict(set)
         for number in sorted(chosen):
             for step in self.steps[number]:
-                numbers[step.file, step.document_start].add(number)
+                numbers[step.document].add(number)
         return numbers
 
     def _document(self, name: str, start: int, numbers: set[int], layout: Layout | None = None) -> str:
         key = (name, start, frozenset(numbers))
         if key not in self._edited:
-            steps = [step for number in sorted(numbers) for step in self.steps[number] if step[:2] == (name, start)]
+            steps = [
+                step for number in sorted(numbers) for step in self.steps[number] if step.document == (name, start)
+            ]
             self._edited[key] = _apply(layout or self._files[name].layout(start), steps)
         return self._edited[key]
 
 
 def _claim(steps: list[Step], claims: Claims) -> None:
     """Of two fixes that differ about one field, the first wins."""
-    paths = [(step.file, step.document_start, *(step.within or ()), *step.edit.path) for step in steps]
+    paths = [(*step.document, *(step.within or ()), *step.edit.path) for step in steps]
     if any(map(claims.touches, paths)):
         raise CannotFixError("another fix changes the same field")
     for path in paths:
@@ -145,7 +155,7 @@ def _claim(steps: list[Step], claims: Claims) -> None:
 
 
 def _text_reached(layout: Layout, document: tuple[str, int], step: Step) -> Hashable:
-    return target(step.edit, layout) if step[:2] == document and not step.within else repr(step)
+    return target(step.edit, layout) if step.document == document and not step.within else repr(step)
 
 
 def _apply(layout: Layout, steps: Sequence[Step]) -> str:

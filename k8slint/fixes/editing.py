@@ -1,7 +1,7 @@
 """Edits the text of one document, and proves that nothing else about it changed."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,9 +9,10 @@ import yaml
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from k8slint.fixes.claims import Claims
 from k8slint.fixes.intent import CannotFixError, carry_out, in_order, same, smallest, unshared
-from k8slint.fixes.layout import Layout
-from k8slint.fixes.splices import Splice, splice_for
+from k8slint.fixes.layout import Layout, without_surrogates
+from k8slint.fixes.splices import Splice, splice_for, spliced
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit
 from k8slint.parsing.documents import read_documents
@@ -19,21 +20,6 @@ from k8slint.parsing.events import event_reader
 
 _SHARED = "the text is shared through an anchor, and the change is not right for every use"
 _UNSAFE = "it is written in a way that cannot be edited safely"
-
-
-class Claims:
-    """Paths that are spoken for, with everything above and below them."""
-
-    def __init__(self) -> None:
-        self._paths: set[tuple[object, ...]] = set()
-        self._ancestors: set[tuple[object, ...]] = set()
-
-    def add(self, path: tuple[object, ...]) -> None:
-        self._paths.add(path)
-        self._ancestors.update(path[:depth] for depth in range(len(path)))
-
-    def touches(self, path: tuple[object, ...]) -> bool:
-        return path in self._ancestors or any(path[:depth] in self._paths for depth in range(len(path) + 1))
 
 
 def edit_document(layout: Layout, edits: Sequence[Edit]) -> str:
@@ -93,17 +79,9 @@ def target(edit: Edit, layout: Layout) -> tuple[object, ...]:
     return node, edit.path[depth:], edit.action, repr(edit.value)
 
 
-def spliced(text: str, splices: Iterable[Splice]) -> str:
-    pieces, position = [], 0
-    for splice in sorted(splices):
-        pieces += [text[position : splice.start], splice.text]
-        position = splice.end
-    return "".join([*pieces, text[position:]])
-
-
 def _value_of(text: str) -> Any:
     """None unless the text is one whole document."""
-    documents = read_documents(re.sub("[\ud800-\udfff]", "\ufffd", text))
+    documents = read_documents(without_surrogates(text))
     return documents[0].value if len(documents) == 1 else None
 
 

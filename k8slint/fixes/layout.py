@@ -25,22 +25,28 @@ class Member(NamedTuple):
     end: int
 
 
+def without_surrogates(text: str) -> str:
+    """They stand for the bytes that are not UTF-8, and libyaml refuses them."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
 class Layout:
     """The text of one document that is known to parse. Offsets are its own."""
 
     def __init__(self, text: str, *, is_json: bool) -> None:
         self.text = text
         self.is_json = is_json
-        self.document = Document(0, len(text), is_json=is_json)
-        self.readable = self.document.as_yaml(re.sub("[\ud800-\udfff]", "\ufffd", text))
+        document = Document(0, len(text), is_json=is_json)
+        self.readable = document.as_yaml(without_surrogates(text))
         """The text as libyaml can take it, and as long."""
-        self.tree = self.document.tree(self.readable)
+        self.tree = document.tree(self.readable)
         self._breaks = [found.span() for found in re.finditer(r"\r\n?|\n", text)]
         self._members: dict[int, list[Member]] = {}
         self._quotes: Counter[str] = Counter()
         if self.tree.root.kind != "scalar":
             next_event = event_reader(self.readable)
-            next_event(), next_event()  # The starts of the stream and of the document.
+            next_event()  # The start of the stream.
+            next_event()  # The start of the document.
             self._measure(next_event(), next_event)
 
     def members(self, collection: Node) -> list[Member]:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from k8slint.engine.inventory import Inventory
-from k8slint.fixes.editing import spliced
-from k8slint.fixes.splices import Splice
+from k8slint.fixes.splices import Splice, spliced
+from k8slint.kube.paths import Json
 from k8slint.parsing.documents import read_documents
 from k8slint.parsing.nodes import Node
 
@@ -23,29 +23,30 @@ _SHORTEST_TRACED = 4
 def secret_values(inventory: Inventory) -> str:
     """What the rendered Secrets hold, as one text to search: it may have come from any key of a values file."""
     values: list[str] = []
-    for entry in (entry for group in inventory.groups[1:] for entry in group.entries):
+    for entry in (entry for group in inventory.groups if group.render for entry in group.entries):
         if entry.obj and entry.obj.kind == "Secret":
-            fields = (entry.obj.raw.get("data"), entry.obj.raw.get("stringData"))
-            for value in (str(value) for field in fields if isinstance(field, dict) for value in field.values()):
-                values.append(value)
-                with suppress(ValueError):
-                    values.append(base64.b64decode(value).decode(errors="replace"))
+            values += _written_and_decoded(entry.obj.raw)
     return "\0".join(values)
 
 
-def masked(text: str, secrets: str = "") -> str:
+def _written_and_decoded(secret: Json) -> Iterator[str]:
+    for field in (secret.get("data"), secret.get("stringData")):
+        if isinstance(field, dict):
+            for value in map(str, field.values()):
+                yield value
+                with suppress(ValueError):
+                    yield base64.b64decode(value).decode(errors="replace")
+
+
+def masked(text: str, secrets: str) -> str:
     """The text with as many lines, and with MASK for each line of a value that is, or looks like, a secret."""
     spans: set[tuple[int, int]] = set()
     for document in read_documents(text):
-        part = text[document.start : document.end]
-        if document.is_broken:
-            if _EMBEDDED_SECRET.search(part):
-                spans.add((document.start, document.end))
-            continue
-        root = document.tree(text).root
-        if document.faults and _EMBEDDED_SECRET.search(part):
-            spans.add((document.start, document.end))  # A repeated key's first value is in no node.
-        else:
+        # Where a document has a fault, some values are in no node: the first of a repeated key, say.
+        if document.faults and _EMBEDDED_SECRET.search(text[document.start : document.end]):
+            spans.add((document.start, document.end))
+        elif not document.is_broken:
+            root = document.tree(text).root
             spans.update(_secret_spans(root, "" if "kind" in root.children else secrets, text))
     splices, covered = [], 0
     for start, end in sorted(spans):

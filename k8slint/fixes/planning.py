@@ -17,7 +17,11 @@ from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Fix, Problem
 from k8slint.kube.validation import validate
 
-__all__ = ["Change", "Plan", "Refusal", "Request", "plan_fixes"]
+
+class Made(NamedTuple):
+    entry: Entry
+    fix: Fix
+    files: set[str]
 
 
 class Refusal(NamedTuple):
@@ -29,10 +33,8 @@ class Refusal(NamedTuple):
 
 class Plan(NamedTuple):
     changes: list[Change]
-    made: list[Request]
+    made: list[Made]
     refused: list[Refusal]
-    files: list[set[str]]
-    """For each fix that is made, the files that it edits."""
 
 
 def plan_fixes(requests: Iterable[Request], inventory: Inventory, settings: Settings) -> Plan:
@@ -48,9 +50,8 @@ def plan_fixes(requests: Iterable[Request], inventory: Inventory, settings: Sett
         chosen -= failing.keys()
     return Plan(
         changes=drafts.changes(chosen),
-        made=[requests[number] for number in sorted(chosen)],
+        made=[Made(*requests[number], {step.file for step in drafts.steps[number]}) for number in sorted(chosen)],
         refused=[Refusal(*requests[number], reasons[number]) for number in sorted(reasons)],
-        files=[{step.file for step in drafts.steps[number]} for number in sorted(chosen)],
     )
 
 

@@ -4,13 +4,9 @@ A values key or a base can reach more objects than the one that asked, and a tem
 value. Only rendering again shows that the objects change exactly as meant.
 """
 
-import os
-import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from k8slint.config.settings import Settings, display_path
@@ -21,6 +17,7 @@ from k8slint.engine.tasks import Tally
 from k8slint.fixes.culprits import culprits
 from k8slint.fixes.drafts import Drafts, Request
 from k8slint.fixes.intent import CannotFixError, differences, with_edits
+from k8slint.fixes.sandbox import files_read, in_a_copy
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit
@@ -44,27 +41,34 @@ class Rehearsal:
         outside: dict[str, list[int]] = defaultdict(list)
         for number in chosen:
             entry, fix = self._requests[number]
-            for step in self._drafts.steps[number] if id(entry) in folders and not fix.safe else ():
+            if fix.safe or id(entry) not in folders:
+                continue
+            for step in self._drafts.steps[number]:
                 if display_path(step.file, folders[id(entry)]).startswith("../"):
                     outside[step.file].append(number)
+        if not outside:
+            return {}
         rendered = {group.name for group in self._groups}
         return {
             number: f"`{render.name}` reads the file too, and was not checked in this run"
-            for render in (discover(sorted(outside), self._settings).renders if outside else ())
+            for render in discover(sorted(outside), self._settings).renders
             if render.name not in rendered
             for file in render.inputs()
             for number in outside.get(file, ())
         }
 
     def failing(self, chosen: set[int]) -> dict[int, str]:
+        """The fixes after which some render does not give just what was meant, with the reasons."""
+        if not chosen:
+            return {}
         by_file: dict[str, set[int]] = defaultdict(set)
         for number in chosen:
             for step in self._drafts.steps[number]:
                 by_file[step.file].add(number)
         reasons: dict[int, str] = {}
-        for group in self._groups if chosen else ():
+        for group in self._groups:
             if group.render:
-                files = {file: display_path(os.path.realpath(file)) for file in _files_read(group.render)}
+                files = files_read(group.render)
                 if numbers := {number for name in files.values() for number in by_file.get(name, ())}:
                     trial = partial(self._try, group, group.render, files)
                     reasons |= culprits(self._drafts.grouped(numbers), trial)
@@ -100,7 +104,7 @@ class Rehearsal:
         settings = self._settings
         options = LoadOptions(settings.kube_version, settings.namespace, dict(settings.variables))
         try:
-            with _in_a_copy(files, texts):
+            with in_a_copy(files, texts):
                 outcome = run_renders([render], options, settings, Tally(1, None))[0].outcome
         except OSError as error:
             raise CannotFixError(f"the edit could not be tried on a copy: {error.strerror}") from None
@@ -113,36 +117,3 @@ def _as_quoted(edit: Edit, rendered: Any) -> Edit:
     """Only the file knows the text that gets the quotes, so any string will do."""
     value = dig(rendered, *edit.path)
     return edit._replace(action="set", value=value) if edit.action == "quote" and isinstance(value, str) else edit
-
-
-def _files_read(render: Render) -> Iterator[str]:
-    for path in render.inputs():
-        if os.path.isfile(path):
-            yield path
-        for folder, subfolders, names in os.walk(path, followlinks=True):
-            subfolders[:] = [name for name in subfolders if name != ".git"]
-            yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))
-
-
-@contextmanager
-def _in_a_copy(files: Mapping[str, str], texts: Mapping[str, bytes]) -> Iterator[None]:
-    """Changes to a working directory from which each relative path leads to a copy of its file, or to its new text."""
-    home = os.getcwd()
-    with TemporaryDirectory(prefix="k8slint-") as root:
-
-        def copy_of(path: str) -> str:
-            return root + os.path.splitdrive(os.path.abspath(path))[1]
-
-        for file, real_name in files.items():
-            os.makedirs(os.path.dirname(copy := copy_of(file)), exist_ok=True)
-            if real_name in texts:
-                with open(copy, "wb") as stream:
-                    stream.write(texts[real_name])
-            else:
-                shutil.copyfile(file, copy)
-        os.makedirs(copy_of(home), exist_ok=True)
-        os.chdir(copy_of(home))
-        try:
-            yield
-        finally:
-            os.chdir(home)

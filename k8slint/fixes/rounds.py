@@ -1,15 +1,15 @@
 """`--fix` and `--diff`: fixes and checks again until nothing is left, since one fix can bring another to light."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory
 from k8slint.engine.linting import run_lint
-from k8slint.errors import K8slintError
-from k8slint.fixes.planning import Change, plan_fixes
-from k8slint.fixes.writing import save
+from k8slint.fixes.drafts import Change
+from k8slint.fixes.planning import plan_fixes
+from k8slint.fixes.writing import save_all
 from k8slint.results import Finding, FixSummary, LintResult
 
 _MOST_ROUNDS = 10
@@ -41,7 +41,8 @@ def repair(read: Callable[[Settings], Inventory], settings: Settings, *, unsafe:
     for _ in range(_MOST_ROUNDS):
         made = [change for change in current.changes if change.file not in troubles]
         if write:
-            made = _saved(made, troubles)
+            troubles |= save_all(made)
+            made = [change for change in made if change.file not in troubles]
         if not made:
             break
         for change in made:
@@ -62,7 +63,8 @@ def repair(read: Callable[[Settings], Inventory], settings: Settings, *, unsafe:
 
 def _plan_round(inventory: Inventory, settings: Settings, unsafe: bool) -> _Round:
     lint = run_lint(inventory, settings)
-    stale = {id(entry) for group in inventory.groups[1:] for entry in group.entries} if settings.unsaved else ()
+    # A render has read the files on disk, and not the unsaved texts.
+    stale = {id(entry) for group in inventory.groups if group.render and settings.unsaved for entry in group.entries}
     requests = [
         (entry, fix)
         for problem, entry, _ in lint.with_repeats
@@ -71,7 +73,7 @@ def _plan_round(inventory: Inventory, settings: Settings, unsafe: bool) -> _Roun
     # Of two fixes for one field the first wins, and that should be the safe one.
     plan = plan_fixes(sorted(requests, key=lambda request: not request[1].safe), inventory, settings)
     reasons = {(id(entry), id(fix)): reason for entry, fix, reason in plan.refused}
-    files = {(id(entry), id(fix)): names for (entry, fix), names in zip(plan.made, plan.files, strict=True)}
+    files = {(id(entry), id(fix)): names for entry, fix, names in plan.made}
     offers = [
         (finding, (id(placed.entry), id(placed.problem.fix)))
         for finding, placed in zip(lint.result.findings, lint.placed, strict=True)
@@ -80,13 +82,3 @@ def _plan_round(inventory: Inventory, settings: Settings, unsafe: bool) -> _Roun
     mended = [files[key] for _, key in offers if key in files]
     refused = [(finding, reasons[key]) for finding, key in offers if key in reasons]
     return _Round(inventory, lint.result, plan.changes, mended, refused)
-
-
-def _saved(changes: Collection[Change], troubles: dict[str, str]) -> list[Change]:
-    """A file that cannot be written does not stop the others."""
-    for change in changes:
-        try:
-            save(change)
-        except K8slintError as error:
-            troubles[change.file] = str(error)
-    return [change for change in changes if change.file not in troubles]

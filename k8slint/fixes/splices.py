@@ -1,6 +1,7 @@
 """From one edit at a path to the stretch of text that it replaces."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from k8slint.fixes.intent import CannotFixError, nested
@@ -22,6 +23,14 @@ class Splice(NamedTuple):
     text: str
 
 
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    pieces, position = [], 0
+    for splice in sorted(splices):
+        pieces += [text[position : splice.start], splice.text]
+        position = splice.end
+    return "".join([*pieces, text[position:]])
+
+
 def splice_for(edit: Edit, layout: Layout) -> Splice:
     node, key, depth = layout.tree.follow(edit.path)
     missing = edit.path[depth:]
@@ -35,11 +44,16 @@ def splice_for(edit: Edit, layout: Layout) -> Splice:
         return _overwrite(layout, key, inline(edit.value, layout, key.style))
     if edit.action == "set" and re.search(r"\$\{|\{\{", node.text):
         raise CannotFixError("the value is filled in from a variable")
-    quote = node.style if node.style in ("'", '"') else layout.quote if edit.action == "quote" else ""
-    return _replace(layout, parent, key, node, nested(missing, edit.value), quote)
+    return _replace(layout, parent, key, node, nested(missing, edit.value), _quote_for(edit, node, layout))
 
 
-def _replace(layout: Layout, parent: Node, key: Node | None, node: Node, value: Any, quote: str = "") -> Splice:
+def _quote_for(edit: Edit, node: Node, layout: Layout) -> str:
+    if node.style in ("'", '"'):
+        return node.style
+    return layout.quote if edit.action == "quote" else ""
+
+
+def _replace(layout: Layout, parent: Node, key: Node | None, node: Node, value: Any, quote: str) -> Splice:
     is_collection = isinstance(value, (dict, list)) and bool(value)
     end = layout.end(node)
     if is_collection and is_json_styled(layout) and key and layout.is_first_on_line(key.start):
@@ -52,7 +66,7 @@ def _replace(layout: Layout, parent: Node, key: Node | None, node: Node, value: 
     anchor = f" {_anchor(layout, node)}".rstrip()
     if not is_collection:
         heading = layout.text[colon.end() : layout.line_end(colon.end())[0]]
-        comment = re.search(r"\s+#.*|$", heading)
+        comment = re.search(r"\s+#.*", heading)
         return Splice(colon.end(), end, f"{anchor} {inline(value, layout)}{comment[0] if comment else ''}")
     column = layout.column(key.start) + (layout.indent if isinstance(value, dict) else layout.dash_indent)
     line_end = layout.line_end(end)[0]
@@ -71,7 +85,7 @@ def _overwrite(layout: Layout, node: Node, text: str) -> Splice:
 
 def _anchor(layout: Layout, node: Node) -> str:
     properties = _PROPERTIES.match(layout.text, node.start, node.end)
-    return properties[1] or "" if properties else ""
+    return (properties[1] or "") if properties else ""
 
 
 def _append(layout: Layout, collection: Node, addition: Any) -> Splice:

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 
 from k8slint.errors import K8slintError
@@ -11,6 +12,17 @@ from k8slint.fixes.drafts import Change
 from k8slint.parsing.source import read_bytes
 
 _ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+
+def save_all(changes: Iterable[Change]) -> dict[str, str]:
+    """A file that cannot be written does not stop the others. Returns the trouble with each such file."""
+    troubles = {}
+    for change in changes:
+        try:
+            save(change)
+        except K8slintError as error:
+            troubles[change.file] = str(error)
+    return troubles
 
 
 def save(change: Change) -> None:
