@@ -38,6 +38,8 @@ class Inventory:
         """The plain files first, then each render."""
         self.entry_of: dict[KubeObject, Entry] = {}
         self.files = 0
+        self.paths: Sequence[str] = ()
+        """As they were given."""
         self.is_whole = False
         self.tasks: list[TaskResult] = []
         self.unrendered: list[str] = []
@@ -66,6 +68,7 @@ def take_inventory(paths: Sequence[str], settings: Settings, progress: Progress 
     inputs = discover(paths, settings)
     options = LoadOptions(settings.kube_version, settings.namespace, dict(settings.variables), settings.unsaved)
     inventory = Inventory()
+    inventory.paths = paths or ["."]
     inventory.is_whole = inputs.is_whole
     inventory.troubles += inputs.troubles
     inventory.json_schemas = JsonSchemas(inputs.json_schemas)

@@ -65,8 +65,7 @@ def _past_suppressions(
 
     sort_out(Judge(inventory, settings, selection).placed_problems())
     saw_everything = inventory.is_whole and not inventory.troubles and not any(t.exit_code for t in inventory.tasks)
-    entries = (entry for group in inventory.groups for entry in group.entries)
-    sort_out(suppressions.unused(entries, selection, is_whole=saw_everything))
+    sort_out(suppressions.unused(inventory.groups, selection, inventory.paths if saw_everything else ()))
     return shown, hidden
 
 

@@ -135,3 +135,48 @@ def test_overrides_apply_by_path(project):
     project.write("dev/app.yaml", TWO)
     project.write("prod/app.yaml", TWO)
     assert {finding.file for finding in project.lint()} == {"prod/app.yaml"}
+
+
+@pytest.fixture
+def overlays(project, program):
+    """The base excuses its `latest` tag, which only `dev` keeps."""
+    program("kustomize", "kubectl")
+    base = dump(pod(container(image="shop/web", resources=SOUND)))
+    project.write("base/pod.yaml", base.replace("shop/web", "shop/web  # k8slint: ignore[latest-tag]"))
+    project.write("base/kustomization.yaml", "resources: [pod.yaml]\n")
+    project.write("dev/kustomization.yaml", "resources: [../base]\n")
+    project.write("prod/kustomization.yaml", "resources: [../base]\nimages: [{name: shop/web, newTag: v1}]\n")
+
+
+@pytest.mark.usefixtures("overlays")
+def test_comments_count_in_every_file_of_a_render(project):
+    project.write(
+        "dev/kustomization.yaml",
+        """
+        resources: [../base]
+        patches:
+          - target: {kind: Pod}
+            patch: |
+              - op: add
+                path: /spec/containers/0/securityContext
+                value: {privileged: true}  # k8slint: ignore[privileged-container]
+        """,
+    )
+    assert project.rules() == []
+
+
+@pytest.mark.usefixtures("overlays")
+def test_a_comment_in_a_base_is_unused_only_if_the_run_covers_the_base(project):
+    assert k8slint.lint("prod").findings == ()
+    (project.root / "dev/kustomization.yaml").unlink()
+    assert project.rules() == ["unused-suppression"]
+
+
+def test_a_stale_comment_in_a_chart_without_findings(project, program):
+    program("helm")
+    project.write("api/Chart.yaml", "{apiVersion: v2, name: api, version: 1.0.0}\n")
+    project.write("api/templates/pod.yaml", dump(pod()).replace("1.4.2", "{{ .Values.tag }}"))
+    project.write("api/values.yaml", "tag: latest  # k8slint: ignore[latest-tag]\n")
+    assert project.rules() == []
+    project.write("api/values.yaml", "tag: v1  # k8slint: ignore[latest-tag]\n")
+    assert [(finding.rule, finding.file) for finding in project.lint()] == [("unused-suppression", "api/values.yaml")]

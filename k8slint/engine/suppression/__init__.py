@@ -1,17 +1,26 @@
 """Comments and annotations that hide findings, and the report of those that hide nothing."""
 
-from collections.abc import Iterable, Iterator
+import os
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from k8slint.catalogue import Catalogue
 from k8slint.engine.findings import Placed, container_at
+from k8slint.engine.inventory import Group
 from k8slint.engine.loading import Entry
 from k8slint.engine.selection import Selection
 from k8slint.engine.suppression.annotations import ignored_by_peers, own_annotations
 from k8slint.engine.suppression.marks import Mark, Spot
+from k8slint.errors import K8slintError
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
 from k8slint.kube.wording import quoted
-from k8slint.parsing.source import Source
+from k8slint.parsing.source import Source, read_source
+
+if TYPE_CHECKING:
+    from k8slint.sources.renders import Render
 
 UNUSED = "unused-suppression"
 
@@ -29,16 +38,17 @@ class Suppressions:
         self._used |= marks
         return bool(marks) or (placed.entry.obj is not None and ignored_by_peers(placed.entry.obj, rule))
 
-    def unused(self, entries: Iterable[Entry], selection: Selection, *, is_whole: bool) -> Iterator[Placed]:
-        """To be called once `hides` has seen every finding."""
+    def unused(self, groups: Iterable[Group], selection: Selection, folders: Sequence[str]) -> Iterator[Placed]:
+        """To be called once `hides` has seen every finding. `folders` are those that were checked in full."""
+        tops = tuple(os.path.join(os.path.abspath(folder), "") for folder in folders)
         judged: set[Spot] = set()
-        for entry in entries:
-            for mark in self._marks_of(entry):
-                if mark.spot in self._used or mark.spot in judged or mark.is_text or mark.name == UNUSED:
-                    continue
-                judged.add(mark.spot)
-                if message := self._complaint(mark, entry, selection, is_whole):
-                    yield Placed(Problem(UNUSED, (), message), entry._replace(obj=None), mark.place)
+        for mark, entry in (pair for group in groups for pair in self._marks_in(group)):
+            if mark.spot in self._used or mark.spot in judged or mark.is_text or mark.name == UNUSED:
+                continue
+            judged.add(mark.spot)
+            is_whole = os.path.abspath(mark.place.file).startswith(tops)
+            if message := self._complaint(mark, entry, selection, is_whole):
+                yield Placed(Problem(UNUSED, (), message), entry._replace(obj=None), mark.place)
 
     def _complaint(self, mark: Mark, entry: Entry, selection: Selection, is_whole: bool) -> str | None:
         if not mark.name:
@@ -47,16 +57,22 @@ class Suppressions:
             return None if self._catalogue.is_left_out(mark.name) else self._catalogue.unknown(mark.name)
         running = selection.for_paths(entry.origin.name, mark.place.file).severities
         rules = [self._catalogue.rules[rule_id] for rule_id in rule_ids]
-        # In a run on some files, or with some rules, it may be needed for what this run cannot find.
+        # In a run on some files, overlays or rules, it may be needed for what this run cannot find.
         is_partial = not is_whole and (entry.origin.name != mark.place.file or any(r.cross_object for r in rules))
         if is_partial or any(rule.id not in running for rule in rules):
             return None
         return f"There is no {quoted(mark.name)} finding here to hide. Remove the suppression."
 
-    def _marks_of(self, entry: Entry) -> Iterator[Mark]:
-        yield from self._annotations_of(entry)
-        for source in entry.origin.sources():
-            yield from self._comments_in(source)
+    def _marks_in(self, group: Group) -> Iterator[tuple[Mark, Entry]]:
+        for entry in group.entries:
+            yield from ((mark, entry) for mark in self._annotations_of(entry))
+            for source in entry.origin.sources():
+                yield from ((mark, entry) for mark in self._comments_in(source))
+        # A render's origins know only the files that findings led to.
+        for file in _written_inputs(group.render) if group.render and group.entries else ():
+            if file not in self._comments:
+                with suppress(K8slintError):
+                    yield from ((mark, group.entries[0]) for mark in self._comments_in(read_source(file)))
 
     def _covering(self, placed: Placed) -> Iterator[Mark]:
         problem, entry, _ = placed
@@ -64,8 +80,10 @@ class Suppressions:
             container = entry.obj and container_at(entry.obj, problem.path)
             yield from (mark for mark in annotations if mark.container in (None, container))
         if any(self._comments_in(source) for source in entry.origin.sources()):
-            for file, line in _lines_of(placed):
-                yield from (mark for mark in self._comments.get(file, ()) if (line or 0) in mark.lines)
+            lines = _lines_of(placed)  # To find them may bring in further sources.
+            for source in entry.origin.sources():
+                here = [line or 0 for file, line in lines if file == source.name]
+                yield from (mark for mark in self._comments_in(source) if any(line in mark.lines for line in here))
 
     def _annotations_of(self, entry: Entry) -> list[Mark]:
         if entry.obj is None:
@@ -82,6 +100,12 @@ class Suppressions:
 
                 self._comments[source.name] = comment_marks(source)
         return self._comments[source.name]
+
+
+def _written_inputs(render: "Render") -> list[str]:
+    """An overlay's files, or a chart's values. A template's comment may be for a branch that other values take."""
+    files = (posixpath.normpath(f"{path}/values.yaml") if os.path.isdir(path) else path for path in render.inputs())
+    return [file for file in files if file.endswith((".yaml", ".yml"))]
 
 
 def _lines_of(placed: Placed) -> set[tuple[str, int | None]]:
