@@ -32,13 +32,34 @@ class Utilisation(NamedTuple):
 
 def autoscaler_of(target: KubeObject, scope: Scope) -> Autoscaler | None:
     """The HorizontalPodAutoscaler or KEDA ScaledObject that sets the target's replicas."""
+    obj = next((scaler for scaler in _scalers_near(target, scope) if _means(scaler, target, scope)), None)
+    if obj is None:
+        return None
+    if obj.key == HPA:
+        minimum: int = obj.spec.get("minReplicas", 1)
+        return Autoscaler(obj, minimum, max(minimum, obj.spec.get("maxReplicas", minimum)))
+    return Autoscaler(obj, _whole(obj.spec.get("minReplicaCount"), 0), _whole(obj.spec.get("maxReplicaCount"), 100))
+
+
+def _scalers_near(target: KubeObject, scope: Scope) -> list[KubeObject]:
     scalers = scope.derived(_scalers_by_target).get((target.kind, target.name))
-    for obj in scalers.nearest(target, target.namespace) if scalers else ():
-        if obj.key == HPA:
-            minimum: int = obj.spec.get("minReplicas", 1)
-            return Autoscaler(obj, minimum, max(minimum, obj.spec.get("maxReplicas", minimum)))
-        return Autoscaler(obj, _whole(obj.spec.get("minReplicaCount"), 0), _whole(obj.spec.get("maxReplicaCount"), 100))
-    return autoscaler_of(target, scope.outer) if scope.outer else None
+    found = scalers.nearest(target, target.namespace) if scalers else []
+    return _scalers_near(target, scope.outer) if scope.outer and not found else found
+
+
+def _means(scaler: KubeObject, target: KubeObject, scope: Scope) -> bool:
+    """False for one that has a namesake of the target nearer to it, as `prod/hpa.yaml` has for `dev/web.yaml`."""
+    if scaler.home.folder == target.home.folder:
+        return True
+    meant = scope.derived(_meant_targets)
+    if (key := (scaler, target.key, target.namespace)) not in meant:
+        meant[key] = set(scope.find(target.key, target.name, scaler, target.namespace))
+    return target in meant[key]
+
+
+def _meant_targets(_: Scope) -> dict[tuple[KubeObject, str, str | None], set[KubeObject]]:
+    """Filled as they are asked about, since each of many copies of a workload asks the same."""
+    return {}
 
 
 def utilisation_targets(scaler: KubeObject) -> Iterator[Utilisation]:

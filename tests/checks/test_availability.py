@@ -194,3 +194,10 @@ def test_priority_classes(project, fired):
 def test_a_hook_needs_no_ttl(fired):
     hook = {**job(), "metadata": {"name": "migrate", "annotations": {"helm.sh/hook": "pre-upgrade"}}}
     assert fired("missing-job-ttl", hook) == []
+
+
+def test_an_autoscaler_sets_the_replicas_of_its_own_environment_only(project):
+    for folder in ("dev", "prod"):
+        project.write(f"{folder}/web.yaml", dump(deployment(), budget(minAvailable=1)))
+    project.write("prod/hpa.yaml", dump(autoscaler(3)))
+    assert [finding.file for finding in project.lint(select=[BLOCKS])] == ["dev/web.yaml"]

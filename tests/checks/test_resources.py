@@ -125,3 +125,19 @@ def test_a_family_keeps_to_the_profile(found):
     assert found(pod()) == []
     assert "missing-cpu-limit" not in found(pod(), profile="strict")
     assert "missing-cpu-limit" in found(pod(), profile="all")
+
+
+@pytest.mark.parametrize(
+    ("workloads", "scaler", "blamed"),
+    [
+        (["shop/deployments"], "shop/autoscalers", ["shop/deployments"]),
+        (["dev", "prod"], "prod", ["prod"]),
+        (["tracing/demo"], "costs/api/testdata", []),
+    ],
+)
+def test_an_autoscaler_does_not_reach_a_namesake_of_its_target(project, workloads, scaler, blamed):
+    for folder in workloads:
+        project.write(f"{folder}/web.yaml", dump(deployment(container())))
+    project.write(f"{scaler}/hpa.yaml", dump(autoscaler()))
+    findings = project.lint(select=["autoscaler-without-request"])
+    assert [finding.file.removesuffix("/web.yaml") for finding in findings] == blamed

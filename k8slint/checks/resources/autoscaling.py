@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, workload_check
+from k8slint.checks.neighbours import deployed_together
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scaling import autoscaler_of, utilisation_targets
 from k8slint.kube.workloads import Workload
@@ -10,7 +11,8 @@ from k8slint.kube.workloads import Workload
 
 @workload_check("autoscaler-without-request")
 def autoscaler_without_request(workload: Workload, context: Context) -> Iterator[Problem]:
-    if not (scaler := autoscaler_of(workload.obj, context.scope)):
+    scaler = autoscaler_of(workload.obj, context.scope)
+    if not scaler or not deployed_together(workload.obj, scaler.obj, context.scope):
         return
     pod_requests = workload.pod_level.requests if workload.pod_level else {}
     for target in utilisation_targets(scaler.obj):
