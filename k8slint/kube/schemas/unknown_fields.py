@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from k8slint.kube.paths import FieldPath, Json, format_path
 from k8slint.kube.problems import Edit, Fix, Problem
+from k8slint.kube.schemas.mix_ups import known_mix_up
 from k8slint.kube.schemas.table import fields, fields_ever, is_struct, split_releases
 from k8slint.kube.wording import nearest, quoted
 
@@ -25,6 +26,11 @@ def explain_unknown_field(
         when = f"needs Kubernetes 1.{releases[0]}" if version < releases[0] else f"was removed in 1.{releases.stop}"
         message = f"{quoted(key)} {when}, so a 1.{version} API server refuses this. Remove it, or set --kube-version."
         return Problem("unavailable-field", path, message, on_key=True), None
+    if mix_up := known_mix_up(type_name, struct, key, version):
+        problem = Problem("unknown-field", path, f"{start}, {_REFUSED}. {mix_up.cure}", on_key=True)
+        if mix_up.is_renaming:
+            problem = problem._replace(fix=_renaming(path, mix_up.meant, safe=False))
+        return problem, (*parent, mix_up.meant) if mix_up.meant else None
     spelling = nearest(key, (name for name in fields(type_name, version) if name not in struct))
     same_letters = spelling is not None and _letters(spelling) == _letters(key)
     home = None if same_letters else _home(key, struct, enclosing, version)
@@ -33,10 +39,14 @@ def explain_unknown_field(
         message = f"{start}, {_REFUSED}. It belongs {where}: check the indentation."
         return Problem("unknown-field", path, message, on_key=True), (*home, key)
     if spelling:
-        fix = Fix(f"Rename {key} to {spelling}", (Edit("rename", path, spelling),), safe=same_letters)
+        fix = _renaming(path, spelling, safe=same_letters)
         message = f"{start}, {_REFUSED}. Did you mean `{spelling}`?"
         return Problem("unknown-field", path, message, fix=fix, on_key=True), (*parent, spelling)
     return Problem("unknown-field", path, f"{start}, {_REFUSED}. Remove it.", on_key=True), None
+
+
+def _renaming(path: FieldPath, name: str, *, safe: bool) -> Fix:
+    return Fix(f"Rename {path[-1]} to {name}", (Edit("rename", path, name),), safe=safe)
 
 
 def _letters(name: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Edit, Fix, Problem, set_value
+from k8slint.kube.schemas.mix_ups import usual_form
 from k8slint.kube.schemas.scalars import meant
 from k8slint.kube.wording import quoted
 
@@ -48,6 +49,8 @@ def _cure(value: Any, type_name: str, path: FieldPath) -> tuple[str, Fix | None]
         return " Put it in quotes.", Fix("Put the value in quotes", (Edit("quote", path),), safe=True)
     if intended is not None:
         return " Remove the quotes.", set_value(path, intended, safe=True)
+    if form := usual_form(value, type_name, path):
+        return f" {form}", None
     if type_name[0] == "[":
         return " Start each item with `- `.", None
     if type(value) is list and type_name not in _WANTED:

@@ -36,7 +36,7 @@ def check_ingress(root: Block) -> None:
         annotations.refuse("conflicting-fields", _CLASS_ANNOTATION, fault, "Remove the annotation.", also)
     if "defaultBackend" in spec:
         _check_backend(spec["defaultBackend"])
-    else:
+    elif spec.is_readable("defaultBackend"):
         spec.require("rules", when="without `defaultBackend`", cure="Add a rule.")
     for tls in spec.each("tls"):
         tls.matches("hosts", _HOST)
