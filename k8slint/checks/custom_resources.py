@@ -30,7 +30,8 @@ def custom_resource(obj: KubeObject, context: Context) -> Iterator[Problem | Unc
             from k8slint.kube.custom.resources import definition_problems
 
             served = (version for crd in definitions if (version := served_versions(crd).get(obj.api_version)))
-            yield from min((definition_problems(obj, one, context.scope) for one in served), key=len, default=[])
+            verdicts = (definition_problems(obj, one, context.scope) for one in served)
+            yield from min(verdicts, key=_misfit, default=[])
         elif (schema := context.json_schema(obj.api_version, obj.kind)) is not None:
             from k8slint.kube.custom.resources import json_schema_problems
 
@@ -39,3 +40,8 @@ def custom_resource(obj: KubeObject, context: Context) -> Iterator[Problem | Unc
             yield Unchecked("no-schema", f"no definition of {obj.key} is in the input or under --schemas")
     except UnusableSchemaError as error:
         yield Unchecked("no-schema", str(error))
+
+
+def _misfit(problems: list[Problem]) -> tuple[int, int]:
+    """Of several releases of a definition, the one that follows the resource furthest is the one it was written for."""
+    return len(problems), -sum(len(problem.path) for problem in problems)

@@ -281,3 +281,11 @@ def test_peers_in_other_namespaces_are_not_looked_for(fired, peer, count):
 def test_a_monitor_may_look_into_other_namespaces(fired):
     spec = {"selector": {"matchLabels": {"app": "web"}}, "namespaceSelector": {"any": True}}
     assert fired("references", make("monitoring.coreos.com/v1", "ServiceMonitor", spec=spec)) == []
+
+
+@pytest.mark.parametrize(("names", "count"), [("ab", 2), ("abc", 0)])
+def test_releases_of_one_bundle_are_no_duplicates(project, names, count):
+    for release in ("1.1", "1.2"):
+        bundle = (in_namespace("shop", config_map(name, release=release)) for name in names)
+        project.write(f"install-{release}.yaml", dump(*bundle))
+    assert len(project.rules(select=["duplicate-object"])) == count

@@ -1,5 +1,6 @@
 """Two definitions of one object."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, object_check
@@ -7,6 +8,8 @@ from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope
+
+_SHARED_BY_VARIANTS = 3
 
 
 @object_check("duplicate-object")
@@ -32,6 +35,7 @@ def _earlier_definitions(scope: Scope) -> dict[KubeObject, KubeObject]:
     """
     first: dict[tuple[object, ...], KubeObject] = {}
     earlier = {}
+    repeats_by_unit: dict[object, dict[KubeObject, KubeObject]] = defaultdict(dict)
     for obj in scope.objects:
         if not obj.metadata.get("name"):
             continue
@@ -41,6 +45,12 @@ def _earlier_definitions(scope: Scope) -> dict[KubeObject, KubeObject]:
         in_folder = first.setdefault((*identity, obj.home.folder), obj)
         if in_unit is not obj:
             earlier[obj] = in_unit
-        elif in_folder is not obj and obj.metadata.get("namespace") and in_folder.raw != obj.raw:
-            earlier[obj] = in_folder
+        elif in_folder is not obj:
+            repeats_by_unit[obj.home.unit][obj] = in_folder
+    for repeats in repeats_by_unit.values():
+        # A file that repeats this much is another release or variant of a bundle, and only one gets applied.
+        if len(repeats) < _SHARED_BY_VARIANTS:
+            earlier |= {
+                obj: old for obj, old in repeats.items() if obj.metadata.get("namespace") and old.raw != obj.raw
+            }
     return earlier

@@ -172,3 +172,10 @@ def test_refused_definition(project, change, path):
     definition = crd(TEXT)
     definition["spec"] |= change
     assert [(finding.rule, finding.path) for finding in project.lint(json.dumps(definition))] == [("invalid-crd", path)]
+
+
+def test_of_several_releases_of_a_definition_the_best_fitting_one_speaks(project):
+    for release, fields in (("1", {"size": TEXT}), ("2", {"backup": record({"class": TEXT})})):
+        project.write(f"releases/{release}.json", json.dumps(crd(record(fields))))
+    [finding] = project.lint(widget({"backup": {"class": "fast", "group": True}}))
+    assert finding.path == "spec.backup.group"
