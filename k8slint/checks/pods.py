@@ -7,7 +7,7 @@ from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.workloads import Container, Workload
 
 _VERBATIM_KINDS = ("Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io", "ScaledJob.keda.sh")
-_PLACEHOLDER_MARKS = ("${", "{{", "$(")
+_PLACEHOLDER_MARKS = ("$", "{{")
 
 
 class Setting(NamedTuple):

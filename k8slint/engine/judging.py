@@ -97,9 +97,10 @@ class Judge:
         """A placeholder's real value is not known, so a refusal of it becomes one note, and advice is dropped."""
         noted = set()
         for problem in problems:
-            if not (placeholder := placeholder_in(obj, problem)):
+            is_refusal = self._settings.catalogue.rules[problem.rule].stage == "apply"
+            if not (placeholder := placeholder_in(obj, problem, is_refusal=is_refusal)):
                 yield problem
-            elif self._settings.catalogue.rules[problem.rule].stage == "apply" and placeholder not in noted:
+            elif is_refusal and placeholder not in noted:
                 noted.add(placeholder)
                 yield as_placeholder_note(problem, placeholder)
 

@@ -102,7 +102,7 @@ def _unreadable(name: str, trouble: str) -> Loaded:
 
 
 def _value(source: Source, document: Document, options: LoadOptions) -> Any:
-    if options.variables and document.value and source.text.find("${", document.start, document.end) >= 0:
+    if options.variables and document.value and source.text.find("$", document.start, document.end) >= 0:
         from k8slint.engine.variables import filled
 
         return filled(document.value, document.tree(source.text).root, options.variables)

@@ -42,7 +42,7 @@ def splice_for(edit: Edit, layout: Layout) -> Splice:
         return _remove(layout, parent, edit)
     if edit.action == "rename" and key:
         return _overwrite(layout, key, inline(edit.value, layout, key.style))
-    if edit.action == "set" and re.search(r"\$\{|\{\{", node.text):
+    if edit.action == "set" and re.search(r"\$[{A-Z]|\{\{", node.text):
         raise CannotFixError("the value is filled in from a variable")
     return _replace(layout, parent, key, node, nested(missing, edit.value), _quote_for(edit, node, layout))
 

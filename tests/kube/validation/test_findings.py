@@ -159,3 +159,20 @@ def test_a_long_statefulset_name_really_makes_no_pods(project, program):
         cluster.wait_for("a refusal", lambda: any("no more than 63" in event["message"] for event in listed("events")))
         cluster.wait_for("a pod", lambda: listed("pods"))
         assert [made["metadata"]["name"] for made in listed("pods")] == ["a" * 52 + "-0"]
+
+
+def test_a_variable_without_braces_is_a_placeholder_too(project):
+    [note] = refusals(project, pod(serviceAccountName="$ACCOUNT"))
+    assert (note.rule, "`$ACCOUNT`" in note.message) == ("unfilled-variable", True)
+    project.write(".k8slint.yaml", "variables: {ACCOUNT: web}\n")
+    assert project.rules() == []
+
+
+def test_a_shells_variable_hides_no_advice(project):
+    java = container(command=["sh", "-c", "java -Xmx2g $EXTRA -jar app.jar"], resources={"limits": {"memory": "1Gi"}})
+    assert "heap-above-limit" in project.rules(dump(pod(java)))
+
+
+def test_a_dollar_in_a_secret_is_not_quoted_as_a_placeholder(project):
+    [finding] = refusals(project, plain("Secret", data={"password": "$ECRET_1"}))
+    assert (finding.rule, "ECRET" in finding.message) == ("wrong-type", False)
