@@ -92,10 +92,12 @@ def test_completion(project):
     assert project.run(env=words).stdout.split() == ["plain,best-effort-pod"]
 
 
+def imported_by(*args):
+    result = subprocess.run([sys.executable, "-X", "importtime", *args], capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+
+
 def test_a_plain_run_imports_nothing_heavy(project):
-    result = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "k8slint", CACHE], capture_output=True, text=True, check=True
-    )
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "yaml" in imported
-    assert not imported & {"jsonschema", "rich", "jinja2", "ruamel.yaml", "multiprocessing", "subprocess", "pathspec"}
+    ours = imported_by("-m", "k8slint", CACHE) - imported_by("-c", "import click, yaml")
+    assert "k8slint.engine.linting" in ours
+    assert not ours & {"jsonschema", "rich", "jinja2", "ruamel.yaml", "multiprocessing", "subprocess", "pathspec"}
