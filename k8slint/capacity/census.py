@@ -1,7 +1,8 @@
 """Which objects will be in the cluster, and how many pods each workload has in each scenario."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import NamedTuple
 
 from k8slint.capacity.records import ScenarioName
@@ -45,10 +46,14 @@ def take_census(inventory: Inventory, index: NodeIndex) -> list[Member]:
     """The objects of `context` take room too. What a controller in the input has made is counted with it."""
     found = [(obj, group.scope) for group in inventory.groups for obj in group.scope.objects]
     makers = {(obj.kind, obj.namespace, obj.name) for obj, _ in found if obj.pods}
+
+    def is_made(obj: KubeObject) -> bool:
+        return any((owner.get("kind"), obj.namespace, owner.get("name")) in makers for owner in obj.controllers)
+
     return [
         Member(obj, inventory.entry_of[obj], scope, _demands(obj, scope, index))
         for obj, scope in found
-        if not any((owner.get("kind"), obj.namespace, owner.get("name")) in makers for owner in _controllers(obj))
+        if not (obj.pods and is_made(obj))
     ]
 
 
@@ -57,15 +62,11 @@ def copies(members: Iterable[Member]) -> list[list[Member]]:
     groups = defaultdict(list)
     for member in members:
         groups[member.identity].append(member)
-    return [sorted(group, key=lambda m: m.weight, reverse=True) if group[1:] else group for group in groups.values()]
+    return [sorted(group, key=attrgetter("weight"), reverse=True) for group in groups.values()]
 
 
 def demand_of(members: Iterable[Member], scenario: ScenarioName) -> Demand:
     return {pod: count for member in members for pod, count in member.demands.get(scenario, {}).items() if count}
-
-
-def _controllers(obj: KubeObject) -> Iterator[Mapping[str, object]]:
-    return (owner for owner in obj.metadata.get("ownerReferences", ()) if obj.pods and owner.get("controller"))
 
 
 def _demands(obj: KubeObject, scope: Scope, index: NodeIndex) -> dict[ScenarioName, Demand]:
@@ -97,4 +98,4 @@ def _replicas(workload: Workload, scope: Scope) -> tuple[int, int]:
 def _is_idle(obj: KubeObject) -> bool:
     if obj.key == "Pod":
         return dig(obj.data, "status", "phase") in ("Succeeded", "Failed")
-    return obj.key in ("Job", "CronJob") and bool(obj.spec.get("suspend") or dig(obj.data, "status", "completionTime"))
+    return obj.is_job and bool(obj.spec.get("suspend") or dig(obj.data, "status", "completionTime"))

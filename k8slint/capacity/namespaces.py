@@ -12,6 +12,7 @@ from k8slint.kube.objects import KubeObject
 from k8slint.kube.quantity import format_amounts, format_quantity, format_roughly
 from k8slint.kube.schemas.kinds import find_kind
 from k8slint.kube.versions import NEWEST
+from k8slint.kube.wording import in_namespace
 from k8slint.kube.workloads import QOS_RESOURCES, Side
 
 
@@ -20,7 +21,7 @@ class QuotaUse(NamedTuple):
     used: Mapping[ScenarioName, Counter[str]]
 
     def excesses(self, scenario: ScenarioName) -> Iterator[str]:
-        where = f" in {self.quota.namespace}" if self.quota.namespace else ""
+        where = in_namespace(self.quota.namespace)
         for name, hard in sorted(hard_limits(self.quota).items()):
             if (used := self.used[scenario][name]) > hard:
                 asked, allowed, over = (format_roughly(name, amount) for amount in (used, hard, used - hard))

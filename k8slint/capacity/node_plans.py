@@ -73,7 +73,7 @@ def _node_plan(node: Node, residents: Mapping[Pod, int], facts: Mapping[Pod, _Fa
     for pod in sorted(residents, key=rank):
         workload, obj = pod.workload, pod.workload.obj
         who = (obj.kind, obj.name, obj.namespace, residents[pod])
-        containers = tuple(_share(each.name, shares[workload, each.name]) for each in pressure.running(workload))
+        containers = tuple(_share(each.name, shares[workload, each.name]) for each in workload.running)
         pods.append(Resident(*who, workload.qos, pod.priority, *facts[pod].written, containers))
         if pod.priority < CRITICAL_PRIORITY:
             evictions.append(Eviction(*who, facts[pod].eviction_reason))

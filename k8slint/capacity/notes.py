@@ -9,7 +9,7 @@ from k8slint.engine.linting import run_lint
 from k8slint.kube.paths import FieldPath, format_path
 from k8slint.kube.scheduling.node_index import NodeIndex
 from k8slint.kube.scheduling.nodes import nodes_of
-from k8slint.kube.wording import counted, listed
+from k8slint.kube.wording import counted, listed, location
 
 _COUNTED_FIELDS = frozenset({"resources", "replicas", "parallelism", "overhead", "allocatable", "hard", "maxReplicas"})
 
@@ -21,7 +21,7 @@ def note_unread_amounts(inventory: Inventory, members: Sequence[Member]) -> None
         if obj.pods or obj.key in ("Node", "ResourceQuota", "HorizontalPodAutoscaler"):
             for path in filter(_is_counted, obj.unreadable):
                 place = member.entry.locate(path)
-                where = f"{place.file}:{place.line}" if place.line else place.file
+                where = location(place.file, place.line)
                 inventory.troubles.append(
                     f"cannot read {where}: {format_path(path)} of {obj} is not valid, so the plan goes without it. "
                     "`k8slint check` says more."
@@ -54,11 +54,11 @@ def counting_notes(
     inventory: Inventory, settings: Settings, index: NodeIndex, groups: Sequence[Sequence[Member]]
 ) -> Iterator[str]:
     yield from _copy_notes([group for group in groups if len(group) > 1 and group[0].demands])
-    renders = [group.name for group in inventory.groups[1:] if any(group.scope.all_workloads())]
+    renders = [group.name for group in inventory.groups if group.render and any(group.scope.all_workloads())]
     if len(renders) > 1:
         yield f"{len(renders)} renders are planned as one cluster. If they go to several, give the paths of one."
     pods = {pod: count for group in groups for pod, count in group[0].demands.get("at-rest", {}).items()}
-    if jobs := sum(pod.workload.obj.key in ("Job", "CronJob") for pod in pods):
+    if jobs := sum(pod.workload.obj.is_job for pod in pods):
         yield f"{counted(jobs, 'Job or CronJob is', 'Jobs and CronJobs are')} counted as running, one run of each."
     if not index.nodes and any(pod.is_daemon for pod in pods):
         yield "With no nodes known, a DaemonSet counts as one pod."

@@ -13,6 +13,7 @@ from k8slint.kube.scheduling.pods import Pod
 
 _SCORED = ("cpu", "memory", "pods")
 _LEVELS = 32
+"""Nodes are kept in this many sets by how full they are, so that a choice among them visits none."""
 _MOST_STEPS = 600_000
 """More than the pod slots of the largest cluster."""
 
@@ -67,8 +68,10 @@ class Placer:
         cluster = self.cluster
         candidates = cluster.candidates(pod)
         for _ in range(_MOST_STEPS):
-            feasible = count and candidates & passing(cluster.topology_hurdles(pod))
-            node = self._choose(pod, feasible) if feasible else None
+            if not count:
+                return 0
+            feasible = candidates & passing(cluster.topology_hurdles(pod))
+            node = self._choose(pod, feasible)
             if node is None:
                 return count
             room = cluster.room(pod, node)
@@ -93,9 +96,9 @@ class Placer:
         cluster = self.cluster
         if nodes := feasible & cluster.present:
             if not self.packs:
-                nodes = nodes & ~cluster.hosts[pod] or nodes
+                nodes = (nodes & ~cluster.hosts[pod]) or nodes
             for level in reversed(self._at_level) if self.packs else self._at_level:
-                if best := level and level & nodes:
+                if best := level & nodes:
                     return first(best)
         if not feasible & cluster.standby:
             return None
@@ -137,7 +140,7 @@ def placing_order(index: NodeIndex, pods: PodIndex) -> list[Pod]:
             not pod.is_daemon,
             pod.is_surge,
             -pod.priority,
-            pod.workload.obj.key in ("Job", "CronJob"),
+            pod.workload.obj.is_job,
             index.eligible(pod).bit_count(),
             pod not in sought,
             not pod.affinity,

@@ -30,7 +30,8 @@ def nodes_needed(demand: Demand, known: Placer, pods: PodIndex) -> NodesNeeded:
         return NodesNeeded(None, at_least, {}, sum(hopeless.values()))
     if len(best.called) > at_least or _unplaced(best):
         # Packing strands CPU on one node and memory on another, and leaves no room beside a pod that others seek.
-        seed = union(1 << node for node in best.called[: None if _unplaced(best) else at_least])
+        kept = best.called if _unplaced(best) else best.called[:at_least]
+        seed = union(1 << node for node in kept)
         best = min(best, _grown(demand, best.cluster.index, pods, seed, packs=False), key=_cost)
     if not known.pending:
         best = min(best, known, key=_cost)
@@ -52,9 +53,9 @@ def _lower_bound(demand: Demand, bare: Cluster) -> int:
     """The sum of the requests over the most that a node has beside its DaemonSets."""
     wanted = Counter[str]()
     for pod, count in demand.items():
-        for resource, amount in pod.requests.items():
-            wanted[resource] += 0 if pod.is_daemon else amount * count
-    return max((ceil_div(sum_, max(bare.gauges[name].free)) for name, sum_ in wanted.items() if sum_), default=0)
+        if not pod.is_daemon:
+            wanted.update({resource: amount * count for resource, amount in pod.requests.items()})
+    return max((ceil_div(total, max(bare.gauges[name].free)) for name, total in wanted.items() if total), default=0)
 
 
 def _with_enough_copies(demand: Demand, nodes: list[Node], pods: PodIndex) -> Placer | None:

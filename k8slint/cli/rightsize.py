@@ -15,7 +15,9 @@ from k8slint.config.loading import load_settings
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory
 from k8slint.report.escaping import printable
-from k8slint.report.rightsize import headline, render_json, render_markdown, render_table, title
+from k8slint.report.rightsize.json_output import render_json
+from k8slint.report.rightsize.phrases import headline, title
+from k8slint.report.rightsize.text import render_markdown, render_table
 from k8slint.rightsizing.advising import Rightsizing, advise_all
 from k8slint.rightsizing.matching import subjects_in
 from k8slint.rightsizing.records import Policy, RightsizeResult
@@ -109,7 +111,7 @@ def _fetch(url: str, history: str | None, inventory: Inventory) -> Usage:
 
 def _render(result: RightsizeResult, output_format: str, verbose: bool) -> str:
     if output_format == "html":
-        from k8slint.report.rightsize_page import render_page
+        from k8slint.report.rightsize.page import render_page
 
         return render_page(result)
     if output_format == "json":

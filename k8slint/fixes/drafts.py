@@ -138,10 +138,9 @@ class Drafts:
     def _document(self, name: str, start: int, numbers: set[int], layout: Layout | None = None) -> str:
         key = (name, start, frozenset(numbers))
         if key not in self._edited:
-            steps = [
-                step for number in sorted(numbers) for step in self.steps[number] if step.document == (name, start)
-            ]
-            self._edited[key] = _apply(layout or self._files[name].layout(start), steps)
+            steps = (step for number in sorted(numbers) for step in self.steps[number])
+            own_steps = [step for step in steps if step.document == (name, start)]
+            self._edited[key] = _apply(layout or self._files[name].layout(start), own_steps)
         return self._edited[key]
 
 

@@ -1,6 +1,6 @@
 """Label selectors."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from k8slint.kube.paths import Json
 
@@ -14,13 +14,18 @@ def selects(selector: Json, labels: Mapping[str, str]) -> bool:
 
 
 def satisfies(requirement: Json, labels: Mapping[str, str]) -> bool:
-    """One entry of `matchExpressions`. An unknown operator matches nothing."""
+    """One entry of `matchExpressions`."""
     value = labels.get(requirement.get("key", ""))
-    match requirement.get("operator"):
+    return meets(value, requirement.get("operator", ""), requirement.get("values", ()))
+
+
+def meets(value: str | None, operator: str, values: Collection[str]) -> bool:
+    """`value` is None for a label that is absent. An unknown operator matches nothing."""
+    match operator:
         case "In":
-            return value in requirement.get("values", ())
+            return value in values
         case "NotIn":
-            return value not in requirement.get("values", ())
+            return value not in values
         case "Exists":
             return value is not None
         case "DoesNotExist":

@@ -80,6 +80,15 @@ class KubeObject:
         return "." not in self.key
 
     @property
+    def is_job(self) -> bool:
+        return self.key in ("Job", "CronJob")
+
+    @property
+    def controllers(self) -> list[Json]:
+        """The owner references to whatever made it, as a dump of a cluster has them."""
+        return [owner for owner in self.metadata.get("ownerReferences", ()) if owner.get("controller")]
+
+    @property
     def metadata(self) -> Json:
         metadata: Json = self.data.get("metadata", {})
         return metadata

@@ -6,6 +6,10 @@ from typing import Any
 from k8slint.kube.objects import KubeObject, PodTemplate
 from k8slint.kube.paths import FieldPath, Json, dig
 
+# The keys of affinity terms.
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
 _USUAL = ("spec", "template")
 TEMPLATE_PATHS: dict[str, FieldPath] = {
     "Pod": (),
@@ -47,7 +51,7 @@ def replicas(obj: KubeObject, pod: PodTemplate) -> int | None:
     if obj.key in ("Pod", "PodTemplate"):
         return int(obj.key == "Pod")
     owner = dig(obj.data, *pod.path[:-1])
-    if obj.key in ("Job", "CronJob"):
+    if obj.is_job:
         parallelism = _count(owner, "parallelism", 1)
         return min(parallelism, _count(owner, "completions", parallelism))
     return _count(owner, "replicas", 1)

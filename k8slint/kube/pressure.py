@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from k8slint.kube.cgroups import CFS_PERIOD_US, MIN_SHARES, cpu_shares, kernel_settings
 from k8slint.kube.quantity import UNIT
-from k8slint.kube.workloads import Container, Workload
+from k8slint.kube.workloads import Workload
 
 
 class Cgroup(NamedTuple):
@@ -24,13 +24,9 @@ class Share(NamedTuple):
     is_throttled: bool
 
 
-def running(workload: Workload) -> list[Container]:
-    return [container for container in workload.containers if container.role != "init"]
-
-
 def pod_cgroup(workload: Workload) -> Cgroup:
     containers = []
-    for container in running(workload):
+    for container in workload.running:
         shares, quota, _ = kernel_settings(workload, container)
         most = quota * UNIT / CFS_PERIOD_US if quota else math.inf
         containers.append(Cgroup(shares, most, owner=(workload, container.name)))
@@ -64,7 +60,7 @@ def _divide(millicores: float, siblings: Sequence[Cgroup]) -> Iterator[tuple[tup
 
 def most_memory(workload: Workload) -> int | None:
     """What the pod can use once it has started. None if nothing limits it."""
-    limits = [workload.limit_in_force(container, "memory") for container in running(workload)]
+    limits = [workload.limit_in_force(container, "memory") for container in workload.running]
     if not all(limit > 0 for limit in limits):
         return None
     pod_limit = workload.pod_level and workload.pod_level.limits.get("memory")

@@ -1,4 +1,4 @@
-"""Small helpers for messages."""
+"""The turns of phrase that messages share."""
 
 from collections.abc import Iterable
 
@@ -25,6 +25,15 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def named(resource: str) -> str:
     return "CPU" if resource == "cpu" else resource
+
+
+def location(file: str, line: int | None, column: int | None = None) -> str:
+    return ":".join(str(part) for part in (file, line, column) if part)
+
+
+def in_namespace(namespace: str | None) -> str:
+    """Words to follow an object's name, or nothing."""
+    return f" in {namespace}" if namespace else ""
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:

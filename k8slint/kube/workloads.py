@@ -15,6 +15,7 @@ Side = Literal["requests", "limits"]
 QosClass = Literal["Guaranteed", "Burstable", "BestEffort"]
 
 QOS_RESOURCES = ("cpu", "memory")
+SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 
 class Resources(NamedTuple):
@@ -77,6 +78,11 @@ class Workload:
         return replicas(self.obj, self.pod)
 
     @property
+    def running(self) -> list[Container]:
+        """The containers that are left once the pod has started."""
+        return [container for container in self.containers if container.role != "init"]
+
+    @property
     def charged(self) -> Resources:
         """What the scheduler and a quota count: the totals with the overhead."""
         requests, limits = dict(self.requests), dict(self.limits)
@@ -125,6 +131,11 @@ def with_default_requests(container: Container) -> Container:
     if container.limits.keys() <= container.requests.keys():
         return container
     return container._replace(requests=container.limits | container.requests)
+
+
+def allows_overcommit(resource: str) -> bool:
+    """Huge pages and devices need a request that equals the limit."""
+    return not resource.startswith("hugepages-") and ("/" not in resource or "kubernetes.io/" in resource)
 
 
 def aggregate(containers: Iterable[Container], side: Side) -> Amounts:

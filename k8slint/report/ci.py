@@ -3,10 +3,12 @@
 import os
 import posixpath
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
+from k8slint.kube.wording import location
 from k8slint.report.escaping import printable
 from k8slint.report.summary import task_ending
-from k8slint.report.text import fix_hint, location, subject
+from k8slint.report.text import fix_hint, subject
 from k8slint.results import SEVERITIES, Finding, RunResult
 
 _STDIN = "<stdin>"
@@ -17,12 +19,9 @@ class Repository:
     """Forges place a finding by its path from the repository's root, wherever the step ran."""
 
     def __init__(self) -> None:
-        here = folder = os.getcwd()
-        while not os.path.exists(os.path.join(folder, ".git")):
-            if folder == (folder := os.path.dirname(folder)):
-                folder = here
-                break
-        self._prefix = os.path.relpath(here, folder).replace(os.sep, "/")
+        here = Path.cwd()
+        root = next((folder for folder in (here, *here.parents) if os.path.exists(folder / ".git")), here)
+        self._prefix = here.relative_to(root).as_posix()
 
     def path(self, file: str) -> str | None:
         return None if file == _STDIN else posixpath.normpath(posixpath.join(self._prefix, file))

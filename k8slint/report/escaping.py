@@ -1,6 +1,7 @@
 """Keeps text from a manifest as text, wherever it is shown."""
 
 import re
+from collections.abc import Iterable
 
 
 def printable(text: str) -> str:
@@ -15,6 +16,10 @@ def log_line(text: str) -> str:
     if text.lstrip().startswith("::"):
         text = text.replace("::", ":\\:", 1)
     return re.sub(r"##(?=\w*\[)", r"#\\#", text) if "##" in text else text
+
+
+def log_text(lines: Iterable[str]) -> str:
+    return "".join(f"{log_line(line)}\n" for line in lines)
 
 
 def markdown(text: str) -> str:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from k8slint.kube.wording import counted
+from k8slint.kube.wording import counted, location
 from k8slint.report.escaping import printable
-from k8slint.report.text import location
 from k8slint.results import FixSummary
 
 

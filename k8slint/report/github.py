@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from k8slint.kube.wording import location
 from k8slint.report.ci import Repository, details, failures, statement, worst_first
 from k8slint.report.escaping import log_line, printable
 from k8slint.report.summary import findings_summary, unchecked_summary
@@ -32,7 +33,7 @@ def _annotation(finding: Finding, repository: Repository) -> str:
         properties = {"file": path, "line": finding.line, "col": finding.column, "endColumn": end}
     properties["title"] = f"k8slint ({finding.rule})"
     # The log shows the message without the properties, so the message has the place too.
-    where = printable(f"{path or finding.file}{f':{finding.line}' if finding.line else ''}")
+    where = printable(location(path or finding.file, finding.line))
     return _command(_COMMANDS[finding.severity], properties, [f"{where}: {statement(finding)}", *details(finding)])
 
 

@@ -4,10 +4,11 @@ from collections import Counter
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from k8slint.kube.wording import location
 from k8slint.report.ci import details, failures, statement
 from k8slint.report.escaping import printable
 from k8slint.report.summary import findings_summary
-from k8slint.report.text import location, subject
+from k8slint.report.text import subject
 from k8slint.results import Finding, LintResult
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error"}

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from k8slint.kube.wording import counted
+from k8slint.kube.wording import counted, location
 from k8slint.report.ci import details, failures, statement, worst_first
 from k8slint.report.escaping import log_line, markdown, printable
 from k8slint.report.summary import findings_summary, unchecked_summary
-from k8slint.report.text import location
 from k8slint.results import Finding, LintResult
 
 MOST_BYTES = 65_000

@@ -3,19 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from click import style
-
 from k8slint.kube.quantity import UNIT, format_roughly
-from k8slint.kube.wording import counted, listed, named
-from k8slint.report.escaping import log_line, markdown
+from k8slint.kube.wording import counted, in_namespace, listed, location, named
+from k8slint.kube.workloads import QOS_RESOURCES, SYSTEM_PRIORITIES
+from k8slint.report.escaping import log_text, markdown
 from k8slint.report.summary import unchecked_summary
-from k8slint.report.tables import Cell, csv_table, markdown_table, paragraph, text_table
-from k8slint.report.text import location
+from k8slint.report.tables import Cell, csv_table, heading, markdown_table, paragraph, text_table
 from k8slint.results import ContainerResources, ResourcesResult, WorkloadResources
 
 _HEADERS = ("Container", "CPU", "Memory", "Shares", "Weight", "OOM adj")
 _NUMBERS = ("Shares", "Weight", "OOM adj")
-_CRITICAL = ("system-node-critical", "system-cluster-critical")
 _LEGEND = (
     "CPU and Memory are request / limit, after defaulting. Shares (cgroup v1) and Weight (cgroup v2) divide the CPU "
     "when all are busy. Weight is by the quadratic formula of runc 1.3.2 and crun 1.23; the linear one of older "
@@ -26,15 +23,13 @@ _LEGEND = (
 def render_table(result: ResourcesResult, *, verbose: bool = False) -> str:
     lines = []
     for workload in result.workloads:
-        lines += [style(line, bold=True) for line in paragraph(_title(workload))]
+        lines += heading(_title(workload))
         lines += [line for sentence in _sentences(workload) for line in paragraph(sentence, indent=2)]
-        lines += [*text_table(_HEADERS, map(_row, workload.containers), right=_NUMBERS, indent=2)]
-        lines += [*(line for each in workload.containers for line in paragraph(_at_its_limits(each), indent=2)), ""]
+        lines += text_table(_HEADERS, map(_row, workload.containers), right=_NUMBERS, indent=2)
+        lines += [line for each in workload.containers for line in paragraph(_at_its_limits(each), indent=2)]
+        lines.append("")
     lines += [line for text in _closing(result) for line in paragraph(text)]
-    unchecked = unchecked_summary(
-        [item for item in result.not_checked if item.category != "no-schema"], verbose=verbose
-    )
-    return "".join(f"{log_line(line)}\n" for line in [*lines, *unchecked])
+    return log_text([*lines, *unchecked_summary(result.not_checked, verbose=verbose)])
 
 
 def render_markdown(result: ResourcesResult) -> str:
@@ -50,7 +45,7 @@ def render_markdown(result: ResourcesResult) -> str:
 def render_csv(result: ResourcesResult) -> str:
     """One row for each container."""
     of_workload = ("file", "kind", "name", "namespace", "replicas", "qos_class")
-    amounts = [(side, resource) for resource in ("cpu", "memory") for side in ("requests", "limits")]
+    amounts = [(side, resource) for resource in QOS_RESOURCES for side in ("requests", "limits")]
     of_container = (
         *("cpu_shares", "cpu_weight", "cpu_weight_linear", "cfs_quota_us", "cfs_period_us"),
         *("memory_limit_bytes", "oom_score_adj"),
@@ -70,9 +65,9 @@ def render_csv(result: ResourcesResult) -> str:
 
 
 def _title(workload: WorkloadResources) -> str:
-    namespace = f" in {workload.namespace}" if workload.namespace else ""
+    name = f"{workload.kind}/{workload.name}{in_namespace(workload.namespace)}"
     replicas = {None: ", one pod on each node", 1: ""}.get(workload.replicas, f", {workload.replicas} pods")
-    return f"{workload.kind}/{workload.name}{namespace}{replicas} ({location(workload.file, workload.line)})"
+    return f"{name}{replicas} ({location(workload.file, workload.line)})"
 
 
 def _sentences(workload: WorkloadResources) -> Iterator[str]:
@@ -82,14 +77,16 @@ def _sentences(workload: WorkloadResources) -> Iterator[str]:
     limits = {name: amount for name, amount in workload.limits.items() if name not in workload.unlimited}
     unlimited = listed((named(name) for name in workload.unlimited), "or")
     parts = [f"requests {_amounts(workload.requests) or 'nothing'}"]
-    parts += [f"is limited to {_amounts(limits)}"] if limits else []
-    parts += [f"has no {unlimited} limit"] if unlimited else []
+    if limits:
+        parts.append(f"is limited to {_amounts(limits)}")
+    if unlimited:
+        parts.append(f"has no {unlimited} limit")
     yield f"The pod {'; it '.join(parts)}."
 
 
 def _eviction(workload: WorkloadResources) -> str:
     """The kubelet sorts by use above the request, then by priority. The class only tells the former."""
-    if workload.priority_class in _CRITICAL:
+    if workload.priority_class in SYSTEM_PRIORITIES:
         return f"never evicted under memory pressure, since it is {workload.priority_class}"
     memory = workload.requests.get("memory", "0")
     if workload.qos_class == "Guaranteed":
@@ -108,7 +105,7 @@ def _amounts(amounts: dict[str, str]) -> str:
 def _row(container: ContainerResources) -> list[Cell]:
     return [
         container.name if container.role == "app" else f"{container.name} ({container.role})",
-        *(f"{container.requests.get(name, '-')} / {container.limits.get(name, '-')}" for name in ("cpu", "memory")),
+        *(f"{container.requests.get(name, '-')} / {container.limits.get(name, '-')}" for name in QOS_RESOURCES),
         container.cpu_shares,
         f"{container.cpu_weight} ({container.cpu_weight_linear})",
         "?" if container.oom_score_adj is None else container.oom_score_adj,

@@ -24,8 +24,9 @@ def render_sarif(result: LintResult, rules: Mapping[str, Rule]) -> str:
     findings = worst_first(result.findings)[:MOST_RESULTS]
     indexes = {rule: index for index, rule in enumerate(sorted({finding.rule for finding in findings}))}
     repository = Repository()
+    driver = {"name": "k8slint", "version": __version__, "rules": [_rule(rules[rule_id]) for rule_id in indexes]}
     run = {
-        "tool": {"driver": {"name": "k8slint", "version": __version__, "rules": [_rule(rules[id]) for id in indexes]}},
+        "tool": {"driver": driver},
         "invocations": [
             {"executionSuccessful": result.is_complete, "toolExecutionNotifications": _notifications(result)}
         ],
@@ -52,15 +53,15 @@ def _rule(rule: Rule) -> Json:
 
 def _result(finding: Finding, rule_index: int, repository: Repository) -> Json:
     # GitHub shows a related location only where the message links to it.
-    links = (f"See [{_link_text(related.message)}]({id})." for id, related in enumerate(finding.related, 1))
+    links = (f"See [{_link_text(related.message)}]({number})." for number, related in enumerate(finding.related, 1))
     fix = [_plain(f"{fix_hint(finding.fix)}.")] if finding.fix else []
     place = _location(repository.path(finding.file), finding.line)
     if finding.line and finding.column:
         end = {"endColumn": finding.column + finding._excerpt.width} if finding._excerpt else {}
         place["physicalLocation"]["region"] |= {"startColumn": finding.column, **end}
     related_places = [
-        {"id": id, **_location(repository.path(related.file), related.line), "message": _message(related.message)}
-        for id, related in enumerate(finding.related, 1)
+        {"id": number, **_location(repository.path(related.file), related.line), "message": _message(related.message)}
+        for number, related in enumerate(finding.related, 1)
     ]
     return {
         "ruleId": finding.rule,
@@ -93,8 +94,12 @@ def _message(text: str) -> Json:
 
 def _plain(text: str) -> str:
     """Even plain text has markup in SARIF: `{0}` is a placeholder, and `[text](target)` a link."""
-    return _link_text(text) if "](" in text else re.sub(r"[{}]", r"\g<0>\g<0>", printable(text))
+    return _link_text(text) if "](" in text else _doubled_braces(printable(text))
 
 
 def _link_text(text: str) -> str:
-    return re.sub(r"[{}]", r"\g<0>\g<0>", re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text)))
+    return _doubled_braces(re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text)))
+
+
+def _doubled_braces(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")

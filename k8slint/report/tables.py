@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Collection, Iterable, Sequence
 
+from click import style
 from rich.cells import cell_len, chop_cells
 
 from k8slint.report.escaping import markdown, printable, spreadsheet_cell
@@ -62,8 +63,14 @@ def paragraph(text: str, indent: int = 0) -> list[str]:
     return [" " * indent + line for line in _fold(printable(text), WIDTH - indent)]
 
 
+def heading(text: str) -> list[str]:
+    return [style(line, bold=True) for line in paragraph(text)]
+
+
 def _phrases(cell: Cell) -> tuple[str, ...]:
-    return cell or ("",) if isinstance(cell, tuple) else ("" if cell is None else str(cell),)
+    if isinstance(cell, tuple):
+        return cell or ("",)
+    return ("" if cell is None else str(cell),)
 
 
 def _pad(text: str, width: int, to_right: bool) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from click import style
 
-from k8slint.report.escaping import log_line, printable
+from k8slint.kube.wording import location
+from k8slint.report.escaping import log_line, log_text, printable
 from k8slint.report.summary import findings_summary, unchecked_summary
 from k8slint.results import Excerpt, Finding, FixOffer, LintResult
 
@@ -19,10 +20,6 @@ def render_text(result: LintResult, *, verbose: bool = False) -> str:
 def render_concise(result: LintResult, *, verbose: bool = False) -> str:
     lines = [f"{_heading(finding)}: {printable(finding.message)}" for finding in result.findings]
     return _with_summary(lines, result, verbose)
-
-
-def location(file: str, line: int | None, column: int | None = None) -> str:
-    return ":".join(str(part) for part in (file, line, column) if part)
 
 
 def subject(finding: Finding) -> str:
@@ -40,7 +37,7 @@ def fix_hint(fix: FixOffer) -> str:
 def _with_summary(lines: list[str], result: LintResult, verbose: bool) -> str:
     closing = [findings_summary(result), *unchecked_summary(result.not_checked, verbose=verbose)]
     lines += closing if verbose else [" ".join(closing)]
-    return "".join(f"{log_line(line)}\n" for line in lines)
+    return log_text(lines)
 
 
 def _heading(finding: Finding) -> str:
@@ -58,7 +55,7 @@ def _in_full(finding: Finding) -> Iterator[str]:
         yield f"{margin}|"
         yield f"{number:>{len(margin) - 1}} | {text}"
         yield f"{margin}| {style(marks, fg=_COLOURS[finding.severity], bold=True)}"
-    yield from (margin + line for line in wrapped(printable(finding.message), _WIDTH - len(margin)))
+    yield from (margin + line for line in _wrapped(printable(finding.message), _WIDTH - len(margin)))
     for related in finding.related:
         same_file = related.file == finding.file and related.line
         where = f"line {related.line}" if same_file else location(related.file, related.line)
@@ -68,7 +65,7 @@ def _in_full(finding: Finding) -> Iterator[str]:
     yield ""
 
 
-def wrapped(text: str, width: int) -> Iterator[str]:
+def _wrapped(text: str, width: int) -> Iterator[str]:
     """Breaks only at spaces, at a fraction of textwrap's cost."""
     while len(text) > width and (space := text.rfind(" ", 0, width + 1)) > 0:
         yield text[:space]

@@ -27,7 +27,7 @@ from k8slint.rightsizing.records import (
 )
 from k8slint.rightsizing.resizing import edits_for, resized
 from k8slint.rightsizing.sizing import Advice, advise
-from k8slint.rightsizing.usage.series import Usage
+from k8slint.rightsizing.usage.series import ContainerId, Usage
 from k8slint.sources.origins import Site
 
 
@@ -66,18 +66,27 @@ def advise_all(inventory: Inventory, usage: Usage, policy: Policy) -> Rightsizin
             proposals += _proposals(subject, advices)
             before.update(_requested(subject, workload))
             after.update(_requested(subject, advised))
-    change = {name: after[name] - before[name] for name in QOS_RESOURCES}
     result = RightsizeResult(
         policy=policy,
         recommendations=tuple(recommendations),
         no_data=tuple(no_data),
-        no_workload=tuple(Stray(key.namespace or None, *key[1:], len(strays[key])) for key in sorted(strays)),
-        totals=Totals(
-            *(format_amounts({name: each[name] for name in QOS_RESOURCES}) for each in (before, after, change))
-        ),
+        no_workload=tuple(_stray(key, len(strays[key])) for key in sorted(strays)),
+        totals=_totals(before, after),
         **inventory.accounts(),
     )
     return Rightsizing(result, proposals)
+
+
+def _stray(key: ContainerId, samples: int) -> Stray:
+    return Stray(key.namespace or None, key.pod, key.container, samples)
+
+
+def _totals(before: Counter[str], after: Counter[str]) -> Totals:
+    return Totals(
+        current=format_amounts({name: before[name] for name in QOS_RESOURCES}),
+        recommended=format_amounts({name: after[name] for name in QOS_RESOURCES}),
+        change=format_amounts({name: after[name] - before[name] for name in QOS_RESOURCES}),
+    )
 
 
 def _advices(subject: Subject, policy: Policy) -> list[Advice]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from k8slint.kube.quantity import MI, UNIT, ceil_div, format_quantity, format_roughly
 from k8slint.kube.scaling import autoscaler_of, utilisation_targets
-from k8slint.kube.wording import counted, listed
+from k8slint.kube.wording import counted, listed, named
 from k8slint.kube.workloads import QOS_RESOURCES, Workload, written_resources
 from k8slint.rightsizing.matching import Subject
 from k8slint.rightsizing.observation import Observation
-from k8slint.rightsizing.records import NAMES, Caveat, duration
+from k8slint.rightsizing.records import Caveat, duration
 from k8slint.rightsizing.sizing import Advice
 from k8slint.rightsizing.usage.series import DAY
 
@@ -55,7 +55,7 @@ def _history(seen: Observation) -> Iterator[Caveat]:
         yield Caveat("short-history", f"The history is only {samples}, so it may well miss the peaks.")
     for resource, peak in (("cpu", seen.cpu_max), ("memory", seen.memory_max)):
         if peak is None:
-            yield Caveat("missing-metric", f"No sample has the {NAMES[resource]}, so that is left as it is.")
+            yield Caveat("missing-metric", f"No sample has the {named(resource)}, so that is left as it is.")
 
 
 def _caps(workload: Workload, advice: Advice) -> Iterator[Caveat]:
@@ -67,7 +67,7 @@ def _caps(workload: Workload, advice: Advice) -> Iterator[Caveat]:
         used, allowed = format_roughly(resource, use), format_roughly(resource, limit)
         if use > _FAR_ABOVE_LIMIT * limit:
             message = (
-                f"The {NAMES[resource]} in use ({used}) is far above the limit ({allowed}), so the pods did not run "
+                f"The {named(resource)} in use ({used}) is far above the limit ({allowed}), so the pods did not run "
                 "with these settings, or the data is in another unit."
             )
             yield Caveat("above-limit", message)
@@ -111,7 +111,7 @@ def _guaranteed(workload: Workload, advice: Advice) -> Iterator[Caveat]:
 def _reserved_by_pod(workload: Workload, advice: Advice) -> Iterator[Caveat]:
     reserved = written_resources(workload.pod.spec).requests if workload.pod_level else {}
     cut = [name for name in QOS_RESOURCES if advice.advised(name).request < advice.current(name).request]
-    if names := [NAMES[name] for name in cut if name in reserved]:
+    if names := [named(name) for name in cut if name in reserved]:
         message = (
             f"The pod reserves {listed(names)} in its own `spec.resources`. Nothing is freed until that is lowered."
         )
@@ -128,7 +128,7 @@ def _autoscaler(subject: Subject, advice: Advice, after: Workload) -> Iterator[C
         if is_moved and container in (None, advice.container.name) and percent and old and old != new:
             points = [format_roughly(resource, ceil_div(request * percent, 100)) for request in (old, new)]
             message = (
-                f"{scaler.obj} aims at {percent}% of the {NAMES[resource]} request, so it will add pods at "
+                f"{scaler.obj} aims at {percent}% of the {named(resource)} request, so it will add pods at "
                 f"{points[1]} each, not {points[0]}. To scale as now, set the target to {round(percent * old / new)}%."
             )
             yield Caveat("autoscaler", message)
@@ -137,5 +137,5 @@ def _autoscaler(subject: Subject, advice: Advice, after: Workload) -> Iterator[C
 def _measured_request(workload: Workload, resource: str, container: str | None) -> int:
     if container is None and workload.pod_level and resource in workload.pod_level.requests:
         return workload.pod_level.requests[resource]
-    measured = (each for each in workload.containers if each.role != "init" and container in (None, each.name))
+    measured = (each for each in workload.running if container in (None, each.name))
     return sum(each.requests.get(resource, 0) for each in measured)

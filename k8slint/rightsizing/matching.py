@@ -36,7 +36,7 @@ class Matches(NamedTuple):
 def subjects_in(inventory: Inventory) -> Iterator[Subject]:
     """An object that a controller owns, as a dump of a cluster has them, is sized through its owner."""
     for group, entry, workload in inventory.workloads():
-        if not any(owner.get("controller") for owner in workload.obj.metadata.get("ownerReferences", ())):
+        if not workload.obj.controllers:
             yield Subject(entry, workload, group)
 
 

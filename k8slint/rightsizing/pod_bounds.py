@@ -6,8 +6,9 @@ from typing import NamedTuple
 from k8slint.kube.admission.bounds import breaches
 from k8slint.kube.limit_ranges import limit_items
 from k8slint.kube.quantity import format_quantity
+from k8slint.kube.wording import named
 from k8slint.kube.workloads import QOS_RESOURCES, Workload, aggregate, written_resources
-from k8slint.rightsizing.records import NAMES, Caveat, CaveatId
+from k8slint.rightsizing.records import Caveat, CaveatId
 from k8slint.rightsizing.resizing import resized
 from k8slint.rightsizing.sizing import Advice, describe
 
@@ -41,7 +42,7 @@ def _fit(workload: Workload, advices: Sequence[Advice], version: int, resource: 
             return
         advice = by_rise.pop(-1 if breach.is_too_much else 0)
         wanted = describe(resource, advice.sizes.pop(resource))
-        message = f"Use calls for {wanted}, but then {breach.clause}. So {NAMES[resource]} is left as it is."
+        message = f"Use calls for {wanted}, but then {breach.clause}. So {named(resource)} is left as it is."
         advice.caveats.append(Caveat(breach.id, message))
 
 
@@ -50,7 +51,9 @@ def _breaches(before: Workload, after: Workload, resource: str) -> Iterator[_Bre
         yield from _pod_level_breaches(before, after, resource)
     for limit_range in after.limit_ranges:
         for item in limit_items(limit_range):
-            for breach in breaches(item, after.requests, after.limits) if item.type == "Pod" else ():
+            if item.type != "Pod":
+                continue
+            for breach in breaches(item, after.requests, after.limits):
                 if breach.resource == resource:
                     clause = f"the pod's total breaks the `{breach.field}` of {limit_range}"
                     yield _Breach("limit-range", clause, is_too_much=breach.field == "max")

@@ -55,7 +55,7 @@ def likeness(obj: KubeObject, pod: str) -> int:
 def _likeness_when_cut(obj: KubeObject, pod: str) -> int:
     """The server cuts a long name to make room for its random end. An indexed Job keeps the index too."""
     stem = pod[:-_RANDOM_LENGTH]
-    if obj.key in ("Job", "CronJob"):
+    if obj.is_job:
         stem = re.sub(rf"-{_INDEX}-$", "", stem)
     if len(stem) >= SURE_PREFIX and f"{obj.name}-".startswith(stem):
         return min(len(stem), len(obj.name))

@@ -7,8 +7,6 @@ from k8slint.kube.wording import counted
 from k8slint.results import INTERNAL, RunResult
 from k8slint.rightsizing.usage.series import DAY, HOUR, MINUTE, Series
 
-NAMES = {"cpu": "CPU", "memory": "memory"}
-
 CaveatId: TypeAlias = Literal[
     "short-history",
     "missing-metric",

@@ -8,10 +8,10 @@ from k8slint.kube.admission.bounds import breaches
 from k8slint.kube.limit_ranges import LimitItem, limit_items
 from k8slint.kube.quantity import GI, MI, UNIT, ceil_div, format_quantity, format_roughly
 from k8slint.kube.runtimes import jvm_heap, node_heap
-from k8slint.kube.wording import quoted
+from k8slint.kube.wording import named, quoted
 from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload, qos_class
 from k8slint.rightsizing.observation import Observation
-from k8slint.rightsizing.records import NAMES, Caveat, Policy
+from k8slint.rightsizing.records import Caveat, Policy
 
 # Container runtimes refuse to start under a limit of a few mebibytes.
 _LEAST = {"cpu": 10, "memory": 16 * MI}
@@ -60,7 +60,8 @@ def advise(workload: Workload, container: Container, seen: Observation, policy: 
 
 def rounded_up(resource: str, amount: int) -> int:
     """To two significant digits: 213m is 220m, 457Mi is 460Mi, and 12.4Gi is 13Gi."""
-    unit = 1 if resource == "cpu" else MI if amount <= 9900 * MI else GI
+    memory_unit = MI if amount <= 9900 * MI else GI
+    unit = 1 if resource == "cpu" else memory_unit
     count = ceil_div(max(amount, _LEAST[resource]), unit)
     step: int = 10 ** max(0, len(str(count)) - 2)
     return ceil_div(count, step) * step * unit
@@ -92,8 +93,7 @@ def _keep_inside(advice: Advice, item: LimitItem, limit_range: str) -> None:
     for resource in QOS_RESOURCES:
         if not (wanted := advice.sizes.get(resource)):
             continue
-        least, most = item.minimum.get(resource, 0), item.maximum.get(resource)
-        request, limit = (amount and min(max(amount, least), most or amount + least) for amount in wanted)
+        request, limit = (_clamped(amount, item, resource) for amount in wanted)
         # Lowering the limit to meet a ratio would throttle or kill, where raising the request only costs.
         if (ratio := item.max_ratio.get(resource)) and _breaks_ratio(item, resource, request, limit):
             request = min(limit, rounded_up(resource, limit * UNIT // ratio))
@@ -108,13 +108,21 @@ def _keep_inside(advice: Advice, item: LimitItem, limit_range: str) -> None:
             advice.caveats.append(Caveat("limit-range", message))
 
 
+def _clamped(amount: int, item: LimitItem, resource: str) -> int:
+    """Zero means none, and stays."""
+    if not amount:
+        return 0
+    amount = max(amount, item.minimum.get(resource, 0))
+    return min(amount, item.maximum.get(resource) or amount)
+
+
 def _breaks_ratio(item: LimitItem, resource: str, request: int, limit: int) -> bool:
     found = breaches(item, {resource: request}, {resource: limit})
-    return limit > 0 and any(each[:2] == ("maxLimitRequestRatio", resource) for each in found)
+    return limit > 0 and any(each.field == "maxLimitRequestRatio" and each.resource == resource for each in found)
 
 
 def describe(resource: str, size: Size) -> str:
     request, limit = (format_quantity(resource, amount) for amount in size)
     if size.request == size.limit:
-        return f"a {NAMES[resource]} request and limit of {request}"
-    return f"a {NAMES[resource]} request of {request}" + (f" under a limit of {limit}" if size.limit else "")
+        return f"a {named(resource)} request and limit of {request}"
+    return f"a {named(resource)} request of {request}" + (f" under a limit of {limit}" if size.limit else "")

@@ -2,12 +2,12 @@
 
 from k8slint.kube.decoding import decode_object
 from k8slint.kube.objects import Home
+from k8slint.kube.pod_templates import REQUIRED
 from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.node_index import NodeIndex
 from k8slint.kube.scheduling.nodes import HOSTNAME, ZONE, nodes_of
 from k8slint.kube.scheduling.pod_index import PodIndex
 from k8slint.kube.scheduling.pods import Pod
-from k8slint.kube.scheduling.terms import REQUIRED
 from k8slint.kube.scope import Scope
 from tests.manifests import container, pod
 

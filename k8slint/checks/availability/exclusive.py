@@ -9,6 +9,7 @@ from k8slint.checks.pods import declared_ports, is_verbatim, used_volumes
 from k8slint.kube.labels import selects
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
+from k8slint.kube.pod_templates import REQUIRED
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
 from k8slint.kube.scaling import most_replicas, rollout_bounds, scaled
 from k8slint.kube.scope import Scope
@@ -16,7 +17,6 @@ from k8slint.kube.wording import quoted
 from k8slint.kube.workloads import Workload
 
 _HOSTNAME = "kubernetes.io/hostname"
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _NODE_LOCAL_CLASSES = ("local", "hostpath", "topolvm")
 
 
@@ -55,7 +55,7 @@ def _claim_templates(obj: KubeObject) -> list[object]:
 
 def _on_one_node(workload: Workload, claim: KubeObject, scope: Scope) -> bool:
     """Pods on one node can share a ReadWriteOnce volume, and a volume on a node's own disk draws them all there."""
-    terms = dig(workload.pod.spec, "affinity", "podAffinity", _REQUIRED) or ()
+    terms = dig(workload.pod.spec, "affinity", "podAffinity", REQUIRED) or ()
     if _is_pinned(workload) or any(term.get("topologyKey") == _HOSTNAME for term in terms):
         return True
     volumes = scope.find("PersistentVolume", claim.spec.get("volumeName", ""), claim)
@@ -66,7 +66,7 @@ def _on_one_node(workload: Workload, claim: KubeObject, scope: Scope) -> bool:
 
 def _is_pinned(workload: Workload) -> bool:
     spec = workload.pod.spec
-    terms = dig(spec, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms") or []
+    terms = dig(spec, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or []
     by_affinity = len(terms) == 1 and any(
         (need.get("key"), need.get("operator"), len(need.get("values", ()))) == (_HOSTNAME, "In", 1)
         for need in terms[0].get("matchExpressions", ())
@@ -119,7 +119,7 @@ def _node_slot(workload: Workload) -> SeeAlso | None:
             return SeeAlso(path, f"holds host port {number}")
     if pod.spec.get("nodeName"):  # Only the scheduler heeds anti-affinity.
         return None
-    where = ("affinity", "podAntiAffinity", _REQUIRED)
+    where = ("affinity", "podAntiAffinity", REQUIRED)
     for term in dig(pod.spec, *where) or ():
         if "labelSelector" in term and selects(term["labelSelector"], pod.labels) and not term.get("matchLabelKeys"):
             return SeeAlso((*pod.spec_path, *where), "repels it by anti-affinity")

@@ -1,6 +1,7 @@
 """The baseline Pod Security Standard: what a pod must not set."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from k8slint.kube.objects import PodTemplate
@@ -108,7 +109,8 @@ def _security_context(context: Json, path: FieldPath, standard: Standard) -> Ite
         yield Forbidden((*path, "privileged"), "a privileged container")
     if dig(context, "windowsOptions", "hostProcess"):
         yield Forbidden((*path, "windowsOptions", "hostProcess"), "a Windows host process")
-    for field in ("appArmorProfile", "seccompProfile")[: 1 + (standard.version >= SECCOMP_FIELD_SINCE)]:
+    profiles = ["appArmorProfile", "seccompProfile"] if standard.version >= SECCOMP_FIELD_SINCE else ["appArmorProfile"]
+    for field in profiles:
         if dig(context, field, "type") == "Unconfined":
             yield Forbidden((*path, field, "type"), f"an unconfined `{field}`", "Use `RuntimeDefault`.")
     options = context.get("seLinuxOptions", {})
@@ -127,7 +129,7 @@ def _container(container: Json, path: FieldPath, pod: PodTemplate, standard: Sta
         is_excused = standard.level == "baseline" and standard.version >= USER_NAMESPACE_SINCE
         if not is_excused or pod.spec.get("hostUsers", True):
             yield Forbidden((*path, "securityContext", "procMount"), "an unmasked /proc")
-    for handler in _HANDLERS if standard.version >= _PROBE_HOST_SINCE else ():
-        for action in ("httpGet", "tcpSocket"):
+    if standard.version >= _PROBE_HOST_SINCE:
+        for handler, action in product(_HANDLERS, ("httpGet", "tcpSocket")):
             if dig(container, *handler, action, "host"):
                 yield Forbidden((*path, *handler, action, "host"), "`host` in a probe or a hook")

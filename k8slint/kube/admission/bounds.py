@@ -1,6 +1,7 @@
 """The LimitRanger plug-in's bounds: minimum, maximum and ratio, for containers, pods and claims."""
 
 from collections.abc import Iterator
+from operator import gt, lt
 from typing import NamedTuple
 
 from k8slint.kube.admission.claims import Claim
@@ -45,10 +46,10 @@ def claim_problems(claim: Claim, limit_range: KubeObject) -> Iterator[Problem]:
     for item in limit_items(limit_range):
         if item.type != "PersistentVolumeClaim":
             continue
-        for field, bounds, sign in (("min", item.minimum, -1), ("max", item.maximum, 1)):
+        for field, bounds, breaks in (("min", item.minimum, lt), ("max", item.maximum, gt)):
             for name, bound in bounds.items():
                 amount = claim.requests.get(name)
-                if amount is None or (amount - bound) * sign > 0:
+                if amount is None or breaks(amount, bound):
                     breach, path = Breach(field, name, bound, "requests", amount), claim.request_path(name)
                     problem = _problem(breach, path, _fact(breach, "The", {}), item, limit_range, refused)
                     yield problem._replace(fix=_to_bound(breach, path))
@@ -109,10 +110,8 @@ def _problem(
     if breach.field == "maxLimitRequestRatio":
         bound, cure = f"{breach.bound / UNIT:g}", "Raise the request or lower the limit."
     else:
-        bound, cure = (
-            format_quantity(breach.resource, breach.bound),
-            "Raise it." if breach.field == "min" else "Lower it.",
-        )
+        bound = format_quantity(breach.resource, breach.bound)
+        cure = "Raise it." if breach.field == "min" else "Lower it."
     per = "claim" if item.type == "PersistentVolumeClaim" else item.type.lower()
     return Problem(
         "limit-range-violation",

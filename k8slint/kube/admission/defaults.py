@@ -13,6 +13,7 @@ from k8slint.kube.workloads import (
     Side,
     Workload,
     aggregate,
+    allows_overcommit,
     with_default_requests,
     written_containers,
     written_resources,
@@ -33,7 +34,7 @@ def default_problems(workload: Workload, version: int) -> Iterator[Problem]:
 
 def _against_request(container: Container, name: str, workload: Workload) -> Iterator[Problem]:
     request, limit = container.requests[name], container.limits.get(name)
-    must_be_equal = name.startswith("hugepages-") or ("/" in name and "kubernetes.io/" not in name)
+    must_be_equal = not allows_overcommit(name)
     shown, limit_path = format_quantity(name, request), container.resource_path("limits", name)
     is_written = container.written("requests", name) is not None
     if limit is None and must_be_equal and not is_written:

@@ -97,7 +97,7 @@ def _one_copy_each(charges: list[Charge], quota: KubeObject) -> list[Charge]:
 def _is_passing(charge: Charge) -> bool:
     """Pods that end give their share back."""
     obj = charge.obj
-    ends = obj.key in ("CronJob", "Job") or (obj.key == "Pod" and obj.spec.get("restartPolicy", "Always") != "Always")
+    ends = obj.is_job or (obj.key == "Pod" and obj.spec.get("restartPolicy", "Always") != "Always")
     return ends and charge.each > 0
 
 

@@ -55,7 +55,9 @@ def _volumes(obj: KubeObject, pod: PodTemplate, standard: Standard) -> Iterator[
     claims = obj.spec.get("volumeClaimTemplates")
     replaced = [dig(claim, "metadata", "name") for claim in claims] if isinstance(claims, list) else []
     for index, volume in enumerate(pod.spec.get("volumes", ())):
-        for source in () if volume.get("name") in replaced else volume:
+        if volume.get("name") in replaced:
+            continue
+        for source in volume:
             is_allowed = source == "name" or source in VOLUME_TYPES.split()
             if source == "hostPath" or (standard.level == "restricted" and not is_allowed):
                 path = (*pod.spec_path, "volumes", index, source)

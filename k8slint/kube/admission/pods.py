@@ -1,6 +1,5 @@
 """Which pods admission can be predicted for, and the forms in which they may reach it."""
 
-from collections.abc import Iterable
 from itertools import permutations
 
 from k8slint.kube.limit_ranges import container_defaults
@@ -53,7 +52,7 @@ def defaulted_forms(workload: Workload, scope: Scope) -> list[Workload]:
     obj, ranges = workload.obj, workload.limit_ranges
     if not is_submitted_as_written(obj) or not all(is_sound(limit_range, scope) for limit_range in ranges):
         return []
-    if obj.unreadable and not all(map(obj.is_readable, _resource_paths(workload))):
+    if obj.unreadable and not workload.has_readable_resources:
         return []
     if len(ranges) < 2:
         return [workload]
@@ -61,16 +60,10 @@ def defaulted_forms(workload: Workload, scope: Scope) -> list[Workload]:
     if len(defaulting) > _MOST_RANGES_TO_ORDER:
         return []
     others = [limit_range for limit_range in ranges if limit_range not in defaulting]
-    forms = (
+    return [
         Workload(obj, workload.pod, scope.version, [*order, *others], workload.overhead)
         for order in permutations(defaulting)
-    )
-    return list(forms)
-
-
-def _resource_paths(workload: Workload) -> Iterable[FieldPath]:
-    owners = (workload.pod.spec_path, *(container.path for container in workload.containers))
-    return ((*owner, "resources") for owner in owners)
+    ]
 
 
 def largest_share(workload: Workload, side: Side, resource: str) -> FieldPath:

@@ -7,9 +7,10 @@ A usage is keyed as `spec.hard` is (`requests.cpu`, `count/services`) and is in 
 from collections.abc import Iterable, Iterator
 
 from k8slint.kube.admission.claims import Claim, pod_claims
-from k8slint.kube.labels import satisfies
+from k8slint.kube.labels import meets
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import Json, dig
+from k8slint.kube.pod_templates import PREFERRED, REQUIRED
 from k8slint.kube.quantity import UNIT, Amounts, parse_amounts, whole_units
 from k8slint.kube.schemas.kinds import plural_of
 from k8slint.kube.scope import Scope
@@ -25,7 +26,7 @@ def hard_limits(quota: KubeObject) -> Amounts:
     return parse_amounts(quota.spec.get("hard", {}))
 
 
-def total(usages: Iterable[Amounts]) -> Amounts:
+def _total(usages: Iterable[Amounts]) -> Amounts:
     summed: Amounts = {}
     for usage in usages:
         for name, amount in usage.items():
@@ -36,19 +37,19 @@ def total(usages: Iterable[Amounts]) -> Amounts:
 def replica_charge(quota: KubeObject, workload: Workload, scope: Scope) -> Amounts:
     """What each replica charges to this quota: its pod and its own claims, as far as the quota's scopes match."""
     claims = pod_claims(workload.obj, workload.pod)
-    usages = [claim_usage(claim, scope) for claim in claims if matches_claim(quota, claim)]
-    return total([pod_usage(workload), *usages] if matches_pod(quota, workload, scope) else usages)
+    usages = [_claim_usage(claim, scope) for claim in claims if _matches_claim(quota, claim)]
+    return _total([_pod_usage(workload), *usages] if matches_pod(quota, workload, scope) else usages)
 
 
 def object_charge(quota: KubeObject, obj: KubeObject, scope: Scope) -> Amounts:
     """What an object charges to this quota once, whatever its replicas. A Pod counts as a replica instead."""
     if obj.key == "PersistentVolumeClaim":
         claim = Claim((), obj.metadata, obj.spec)
-        return claim_usage(claim, scope) if matches_claim(quota, claim) else {}
-    return {} if obj.key == "Pod" or any(_requirements(quota)) else object_usage(obj)
+        return _claim_usage(claim, scope) if _matches_claim(quota, claim) else {}
+    return {} if obj.key == "Pod" or any(_requirements(quota)) else _object_usage(obj)
 
 
-def pod_usage(workload: Workload) -> Amounts:
+def _pod_usage(workload: Workload) -> Amounts:
     requests, limits = workload.charged
     usage = {"pods": UNIT, "count/pods": UNIT}
     for name, amount in requests.items():
@@ -58,7 +59,7 @@ def pod_usage(workload: Workload) -> Amounts:
     return usage | {f"limits.{name}": limits[name] for name in _COMPUTE if name in limits}
 
 
-def claim_usage(claim: Claim, scope: Scope) -> Amounts:
+def _claim_usage(claim: Claim, scope: Scope) -> Amounts:
     usage = {"persistentvolumeclaims": UNIT, "requests.storage": whole_units(claim.requests.get("storage", 0)) * UNIT}
     storage_class = scope.derived(_default_storage_class) if claim.storage_class is None else claim.storage_class
     if storage_class:
@@ -66,7 +67,7 @@ def claim_usage(claim: Claim, scope: Scope) -> Amounts:
     return usage | {"count/persistentvolumeclaims": UNIT}
 
 
-def object_usage(obj: KubeObject) -> Amounts:
+def _object_usage(obj: KubeObject) -> Amounts:
     """For any namespaced object but a Pod or a claim."""
     plural = plural_of(obj.kind)
     usage = {f"count/{plural}.{obj.group}".rstrip("."): UNIT}
@@ -85,7 +86,7 @@ def matches_pod(quota: KubeObject, workload: Workload, scope: Scope) -> bool:
     return all(_pod_in_scope(requirement, workload, scope) for requirement in _requirements(quota))
 
 
-def matches_claim(quota: KubeObject, claim: Claim) -> bool:
+def _matches_claim(quota: KubeObject, claim: Claim) -> bool:
     return all(
         requirement.get("scopeName") == "VolumeAttributesClass"
         and _class_matches(requirement, claim.spec.get("volumeAttributesClassName"))
@@ -113,14 +114,14 @@ def _pod_in_scope(requirement: Json, workload: Workload, scope: Scope) -> bool:
 
 
 def _class_matches(requirement: Json, name: str | None) -> bool:
-    return satisfies({**requirement, "key": "class"}, {"class": name} if name else {})
+    return meets(name or None, requirement.get("operator", ""), requirement.get("values", ()))
 
 
 def _pod_affinity_terms(spec: Json) -> Iterator[Json]:
     for side in ("podAffinity", "podAntiAffinity"):
         affinity = dig(spec, "affinity", side) or {}
-        yield from affinity.get("requiredDuringSchedulingIgnoredDuringExecution", ())
-        for weighted in affinity.get("preferredDuringSchedulingIgnoredDuringExecution", ()):
+        yield from affinity.get(REQUIRED, ())
+        for weighted in affinity.get(PREFERRED, ()):
             yield weighted.get("podAffinityTerm", {})
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 from k8slint.kube.scheduling.pods import Pod
 from k8slint.kube.scheduling.terms import PodSelector
@@ -38,7 +39,7 @@ class PodIndex:
     def partners(self, pod: Pod) -> frozenset[Pod]:
         """For required affinity, only a pod that matches all the terms counts."""
         matches = [self.matching(term.selector) for term in pod.affinity]
-        return matches[0].intersection(*matches[1:]) if len(matches) > 1 else matches[0] if matches else frozenset()
+        return reduce(frozenset.intersection, matches) if matches else frozenset()
 
     def _shortlist(self, selector: PodSelector) -> list[list[Pod]]:
         if selector.labels is None:

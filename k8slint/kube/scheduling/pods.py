@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from k8slint.kube import versions
 from k8slint.kube.paths import Json, dig
+from k8slint.kube.pod_templates import REQUIRED
 from k8slint.kube.quantity import UNIT
 from k8slint.kube.scheduling.nodes import Taint, as_scheduled
-from k8slint.kube.scheduling.terms import REQUIRED, affinity_terms, spreads
+from k8slint.kube.scheduling.terms import affinity_terms, spreads
 from k8slint.kube.scope import Scope
-from k8slint.kube.workloads import Workload
+from k8slint.kube.workloads import SYSTEM_PRIORITIES, Workload
 
-CRITICAL_PRIORITY = 2_000_000_000
+CRITICAL_PRIORITY = SYSTEM_PRIORITIES["system-cluster-critical"]
 ANY_ADDRESS = "0.0.0.0"
 
-_SYSTEM_PRIORITIES = {"system-cluster-critical": CRITICAL_PRIORITY, "system-node-critical": CRITICAL_PRIORITY + 1000}
 _REVISION_LABELS = {
     "Deployment": "pod-template-hash",
     "StatefulSet": "controller-revision-hash",
@@ -87,7 +87,7 @@ def _controller_labels(workload: Workload, is_surge: bool) -> dict[str, str]:
     """`matchLabelKeys` refers to these. Of a revision's label it only matters that no other revision has it."""
     obj = workload.obj
     labels = {_REVISION_LABELS[obj.key]: f"{obj}/{is_surge:d}"} if obj.key in _REVISION_LABELS else {}
-    if obj.key in ("Job", "CronJob"):
+    if obj.is_job:
         labels |= dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), obj.name)
     return labels
 
@@ -100,7 +100,7 @@ def _priority(workload: Workload, scope: Scope) -> int:
     if not (name := spec.get("priorityClassName")):
         return scope.derived(_default_priority)
     found = scope.find("PriorityClass", name, workload.obj)
-    return int(found[0].data.get("value", 0)) if found else _SYSTEM_PRIORITIES.get(name, 0)
+    return int(found[0].data.get("value", 0)) if found else SYSTEM_PRIORITIES.get(name, 0)
 
 
 def _default_priority(scope: Scope) -> int:
@@ -112,6 +112,8 @@ def _host_ports(workload: Workload, version: int) -> Iterator[HostPort]:
     roles = ("app", "sidecar") if version >= versions.SIDECAR_HOST_PORTS else ("app",)
     on_host_network = workload.pod.spec.get("hostNetwork")
     for container in workload.containers:
-        for port in container.spec.get("ports", ()) if container.role in roles else ():
+        if container.role not in roles:
+            continue
+        for port in container.spec.get("ports", ()):
             if number := port.get("hostPort") or (on_host_network and port.get("containerPort")):
                 yield HostPort(number, port.get("protocol") or "TCP", port.get("hostIP") or ANY_ADDRESS)

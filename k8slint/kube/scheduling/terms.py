@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from k8slint.kube.labels import meets
 from k8slint.kube.paths import Json, dig
-
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+from k8slint.kube.pod_templates import REQUIRED
 
 
 class Requirement(NamedTuple):
@@ -14,9 +14,7 @@ class Requirement(NamedTuple):
     values: tuple[str, ...]
 
     def holds(self, labels: Mapping[str, str]) -> bool:
-        if self.operator in ("In", "NotIn"):
-            return (labels.get(self.key) in self.values) == (self.operator == "In")
-        return self.operator == ("Exists" if self.key in labels else "DoesNotExist")
+        return meets(labels.get(self.key), self.operator, self.values)
 
 
 class PodSelector(NamedTuple):

@@ -43,9 +43,11 @@ def find_kind(api_version: str, kind: str, version: int) -> Kind | None:
     # A custom resource's group always holds a dot.
     if "." in group and not any(known.startswith(f"{group}/") for known in entries):
         return None
-    types = {
-        known: name for known, entry in entries.items() for name, span in [split_releases(entry)] if version in span
-    }
+    types = {}
+    for known, entry in entries.items():
+        type_name, releases = split_releases(entry)
+        if version in releases:
+            types[known] = type_name
     if not types:
         return None
     chosen = api_version if api_version in types else next(iter(types))

@@ -3,6 +3,7 @@
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import API_GROUP, DNS_LABEL, LETTER_FIRST_LABEL, patterned
 from k8slint.kube.validation.metadata import check_finalizers, check_labels
+from k8slint.kube.workloads import SYSTEM_PRIORITIES
 
 _POD_SECURITY = "pod-security.kubernetes.io/"
 _MODES = ("enforce", "audit", "warn")
@@ -10,7 +11,6 @@ _POLICY_VERSION = patterned(
     "invalid-label", "Pod Security version", "Write `latest`, or one like `v1.34`.", r"latest|v1\.(?:0|[1-9][0-9]*)"
 )
 _HIGHEST_PRIORITY = 1_000_000_000
-_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 
 def check_namespace(root: Block) -> None:
@@ -26,7 +26,7 @@ def check_priority_class(root: Block) -> None:
     name = root.review.obj.name
     if not name.startswith("system-"):
         root.between("value", -(2**31), _HIGHEST_PRIORITY)
-    elif _SYSTEM_PRIORITIES.get(name) != root.get("value", 0) or root.get("globalDefault"):
+    elif SYSTEM_PRIORITIES.get(name) != root.get("value", 0) or root.get("globalDefault"):
         fault = "Names that start with `system-` belong to the built-in classes"
         root["metadata"].refuse("invalid-name", "name", fault, "Choose another.")
 

@@ -117,7 +117,9 @@ def _check_hook(hook: Block, spec: Block) -> None:
     sleep, grace = hook["sleep"], spec.get("terminationGracePeriodSeconds", _DEFAULT_GRACE_SECONDS)
     if hook.version < gates.ZERO_SLEEP:
         sleep.require("seconds")
-    sleep.between("seconds", int(hook.version < gates.ZERO_SLEEP))
+        sleep.between("seconds", 1)
+    else:
+        sleep.not_negative("seconds")
     if (seconds := sleep.get("seconds", 0)) > (1 if grace < 0 and hook.kind == "Pod" else grace):
         fault = f"The hook sleeps for {seconds} s, longer than the grace period of {grace} s"
         cure = "Shorten it, or raise `terminationGracePeriodSeconds`."

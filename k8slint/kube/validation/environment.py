@@ -5,7 +5,15 @@ import re
 from k8slint.kube.quantity import UNIT, parse_quantity
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
-from k8slint.kube.validation.formats import DATA_KEY, DNS_LABEL, LABEL_KEY, NO_BACKSTEPS, SUBDOMAIN, patterned
+from k8slint.kube.validation.formats import (
+    DATA_KEY,
+    DNS_LABEL,
+    LABEL_KEY,
+    NO_BACKSTEPS,
+    SUBDOMAIN,
+    masked_prefix,
+    patterned,
+)
 from k8slint.kube.validation.metadata import ANNOTATION_KEY
 from k8slint.kube.wording import quoted
 
@@ -16,10 +24,8 @@ _OLD_ENV_NAME = patterned(
     "Use letters, digits, `_`, `-` and `.`, with no digit first.",
     r"(?!\.\.|\.$)[-._a-zA-Z][-._a-zA-Z0-9]*",
 )
-# The server judges this name as if it were the start of one, so it may end in `-`.
-_SOURCE_NAME = SUBDOMAIN._replace(
-    accepts=lambda text: SUBDOMAIN.accepts(f"{text[:-2]}a" if len(text) > 1 and text.endswith("-") else text)
-)
+# The server judges this name as if it were the start of one.
+_SOURCE_NAME = SUBDOMAIN._replace(accepts=lambda text: SUBDOMAIN.accepts(masked_prefix(text)))
 _SOURCES = ("configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef")
 IDENTITY_FIELDS = ("metadata.name", "metadata.namespace", "metadata.uid")
 _ENV_FIELDS = (

@@ -39,6 +39,16 @@ def patterned(rule: str, noun: str, advice: str, pattern: str, longest: int | No
     return Format(rule, noun, advice, accepts, longest)
 
 
+def masked_prefix(prefix: str) -> str:
+    """The start of a name may end in `-`. The server judges it with that and the character before it masked."""
+    return f"{prefix[:-2]}a" if len(prefix) > 1 and prefix.endswith("-") else prefix
+
+
+def generated_name(prefix: str) -> str:
+    """One like those that the server makes of a `generateName`."""
+    return f"{prefix[:58]}xxxxx"
+
+
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 SUBDOMAIN_PATTERN = rf"{_LABEL}(?:\.{_LABEL})*"
 _ENDS = "with a letter or digit at each end"

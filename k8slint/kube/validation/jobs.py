@@ -3,7 +3,7 @@
 from k8slint.kube.labels import selects
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block
-from k8slint.kube.validation.formats import DNS_LABEL, DOMAIN_AND_PATH
+from k8slint.kube.validation.formats import DNS_LABEL, DOMAIN_AND_PATH, generated_name
 from k8slint.kube.validation.pods import check_template
 from k8slint.kube.validation.selectors import check_own_selector
 from k8slint.kube.wording import quoted
@@ -50,7 +50,7 @@ def check_cron_job(root: Block) -> None:
 
 def _check_name_length(metadata: Block, longest: int, reason: str) -> None:
     key = "name" if metadata.get("name") else "generateName"
-    length = len(metadata.get("name") or f"{metadata.get('generateName', '')[:58]}xxxxx")
+    length = len(metadata.get("name") or generated_name(metadata.get("generateName", "")))
     if length > longest:
         fault = f"The name has {length} characters, and {reason}"
         metadata.refuse("invalid-name", key, fault, f"Shorten it to {longest}.")

@@ -6,7 +6,8 @@ from k8slint.kube.quantity import UNIT, parse_quantity
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import QUALIFIED_NAME
 from k8slint.kube.validation.quotas import QUOTA_NAMES
-from k8slint.kube.validation.resources import allows_overcommit, check_container_resource_name, check_resource_name
+from k8slint.kube.validation.resources import check_container_resource_name, check_resource_name
+from k8slint.kube.workloads import allows_overcommit
 
 _RULE = "invalid-limit-range"
 _RISING = ("min", "defaultRequest", "default", "max")

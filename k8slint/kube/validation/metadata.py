@@ -14,6 +14,8 @@ from k8slint.kube.validation.formats import (
     QUALIFIED_NAME,
     SUBDOMAIN,
     Format,
+    generated_name,
+    masked_prefix,
 )
 from k8slint.kube.wording import quoted
 
@@ -60,14 +62,10 @@ def _check_name(metadata: Block) -> None:
     form = _name_format(obj, metadata.version)
     metadata.matches("name", form)
     if prefix := metadata.get("generateName"):
-        # The server judges the prefix with a last `-` and the character before it masked, and then the name it makes.
-        masked = f"{prefix[:-2]}a" if len(prefix) > 1 and prefix.endswith("-") else prefix
-        made = metadata.get("name") or f"{prefix[:58]}xxxxx"
-        if not form.accepts(made) or not (form is PATH_SEGMENT or form.accepts(masked)):
+        made = metadata.get("name") or generated_name(prefix)
+        if not form.accepts(made) or not (form is PATH_SEGMENT or form.accepts(masked_prefix(prefix))):
             metadata.refuse_format("generateName", prefix, form.called("start of a name"))
-    elif (
-        not metadata.get("name") and (obj.is_builtin or obj.spec) and obj.key != "LimitRange"
-    ):  # That gets a random one.
+    elif (obj.is_builtin or obj.spec) and obj.key != "LimitRange":  # That gets a random name.
         metadata.require("name")
 
 

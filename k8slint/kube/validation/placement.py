@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from k8slint.kube.pod_templates import PREFERRED, REQUIRED
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import DNS_LABEL, LABEL_KEY, LABEL_VALUE
@@ -9,8 +10,6 @@ from k8slint.kube.validation.selectors import check_node_selector, check_node_te
 from k8slint.kube.wording import quoted
 
 TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _SPREAD = "invalid-spread-constraint"
 
 
@@ -18,9 +17,9 @@ def check_placement(spec: Block, labels: Mapping[str, str]) -> None:
     if affinity := spec.optional("affinity"):
         _check_node_affinity(affinity["nodeAffinity"])
         for pod_affinity in (affinity["podAffinity"], affinity["podAntiAffinity"]):
-            for term in pod_affinity.each(_REQUIRED):
+            for term in pod_affinity.each(REQUIRED):
                 _check_pod_term(term, labels)
-            for preference in pod_affinity.each(_PREFERRED):
+            for preference in pod_affinity.each(PREFERRED):
                 _check_weight(preference)
                 _check_pod_term(preference["podAffinityTerm"], labels)
     for toleration in spec.each("tolerations"):
@@ -37,9 +36,9 @@ def _check_weight(preference: Block) -> None:
 
 
 def _check_node_affinity(affinity: Block) -> None:
-    if selector := affinity.optional(_REQUIRED):
+    if selector := affinity.optional(REQUIRED):
         check_node_selector(selector, check_values=affinity.version >= gates.NODE_AFFINITY_VALUES_CHECKED)
-    for preference in affinity.each(_PREFERRED):
+    for preference in affinity.each(PREFERRED):
         _check_weight(preference)
         check_node_term(preference["preference"], check_values=False)
 

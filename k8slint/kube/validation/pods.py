@@ -13,7 +13,7 @@ from k8slint.kube.validation.metadata import check_labels, check_labels_and_anno
 from k8slint.kube.validation.pod_network import check_pod_network
 from k8slint.kube.validation.security import check_pod_security
 
-PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")
+_PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")
 _ACCOUNT_NAME = SUBDOMAIN.called("service account name")
 _NODE_NAME = SUBDOMAIN.called("node name")
 _CLASS_NAME = SUBDOMAIN.called("class name")
@@ -85,7 +85,7 @@ def _check_settings(spec: Block) -> None:
     spec.matches("nodeName", _NODE_NAME)
     spec.matches("priorityClassName", _CLASS_NAME)
     spec.matches("runtimeClassName", _CLASS_NAME, strict=True)
-    spec.one_of("preemptionPolicy", PREEMPTION_POLICIES, strict=True)
+    spec.one_of("preemptionPolicy", _PREEMPTION_POLICIES, strict=True)
     spec.between("activeDeadlineSeconds", 1, 2**31 - 1)
     check_labels(spec, "nodeSelector")
     for gate in spec.each("readinessGates"):

@@ -49,7 +49,9 @@ def _check_scopes(spec: Block, places: dict[str, FieldPath]) -> None:
             spec.refuse(
                 "invalid-quota", place, fault, "Keep one of them.", spec.see(places[f"Not{scope}"], "the other")
             )
-        for name in spec["hard"].data if scope in _TRACKED else ():
+        if scope not in _TRACKED:
+            continue
+        for name in spec["hard"].data:
             if name not in _TRACKED[scope] and (name in QUOTA_NAMES.names or name.startswith(QUOTA_NAMES.prefixes)):
                 fault = f"The scope `{scope}` does not apply to {quoted(name)}"
                 also = spec.see(("hard", name), "the resource")

@@ -9,6 +9,7 @@ from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import DNS_LABEL, QUALIFIED_NAME
 from k8slint.kube.wording import nearest, quoted
+from k8slint.kube.workloads import allows_overcommit
 
 CONTAINER_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 HUGE_PAGES = "hugepages-"
@@ -33,10 +34,6 @@ _OF_CONTAINERS = StandardNames(
 def is_extended(name: str) -> bool:
     """A resource that a device plug-in or an operator offers, such as `nvidia.com/gpu`."""
     return "/" in name and "kubernetes.io/" not in name and not name.startswith("requests.")
-
-
-def allows_overcommit(name: str) -> bool:
-    return not name.startswith(HUGE_PAGES) and ("/" not in name or "kubernetes.io/" in name)
 
 
 def check_resource_name(amounts: Block, name: str, standard: StandardNames) -> bool:

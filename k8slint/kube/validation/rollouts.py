@@ -30,7 +30,7 @@ def check_strategy(strategy: Block, other_type: str) -> None:
 
 def _check_surge(rolling: Block, *, is_daemon: bool) -> None:
     unavailable = _count_or_percent(rolling, "maxUnavailable", default=1)
-    surge = _count_or_percent(rolling, "maxSurge", default=int(not is_daemon), may_pass_100=not is_daemon)
+    surge = _count_or_percent(rolling, "maxSurge", default=0 if is_daemon else 1, may_pass_100=not is_daemon)
     also = rolling.see("maxSurge", "the surge")
     if unavailable == surge == 0:
         fault = "With `maxUnavailable` and `maxSurge` both 0 no pod could be replaced"

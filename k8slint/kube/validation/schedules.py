@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from k8slint.kube.problems import set_value
 from k8slint.kube.validation.blocks import Block
-from k8slint.kube.wording import did_you_mean, quoted
+from k8slint.kube.wording import counted, did_you_mean, quoted
 
 _RULE = "invalid-schedule"
 _SHORTHANDS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
@@ -69,7 +69,7 @@ def _schedule_fault(schedule: str) -> tuple[str, str] | None:
         return None if schedule in _SHORTHANDS else (f"{quoted(schedule)} is not a schedule", cure)
     parts = schedule.split()
     if len(parts) != len(_FIELDS):
-        fault = f"The schedule has {len(parts)} {'field' if len(parts) == 1 else 'fields'}, not 5"
+        fault = f"The schedule has {counted(len(parts), 'field')}, not 5"
         return fault, "Write minute, hour, day of the month, month and day of the week."
     for field, part in zip(_FIELDS, parts, strict=True):
         for item in filter(None, part.split(",")):

@@ -3,7 +3,7 @@
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import NO_BACKSTEPS, RELATIVE_PATH, SUBDOMAIN, Format, patterned
 
-CSI_DRIVER = SUBDOMAIN._replace(
+_CSI_DRIVER = SUBDOMAIN._replace(
     noun="driver name", accepts=lambda text: len(text) <= 63 and SUBDOMAIN.accepts(text.lower()), longest=63
 )
 _ABSOLUTE_PATH = Format("invalid-path", "export path", "Start it with `/`.", lambda text: text.startswith("/"))
@@ -52,7 +52,7 @@ def check_driver(source: Block, driver: str) -> None:
         case "nfs":
             source.matches("path", _ABSOLUTE_PATH)
         case "csi":
-            source.require_match("driver", CSI_DRIVER)
+            source.require_match("driver", _CSI_DRIVER)
             if secret := source.optional("nodePublishSecretRef"):
                 secret.require_match("name", SUBDOMAIN)
         case "iscsi":

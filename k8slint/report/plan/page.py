@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from k8slint.capacity.records import NodePlan, PlanResult, Resident
 from k8slint.kube.quantity import UNIT, format_roughly, parse_quantity
+from k8slint.kube.wording import location
+from k8slint.report.amounts import roughly
 from k8slint.report.html import render_html
 from k8slint.report.plan import phrases
 from k8slint.report.summary import task_summary, unchecked_summary
-from k8slint.report.text import location
 
 _MOST_DRAWN = 110
 """Of one workload on one node. More are drawn as one piece."""
@@ -32,6 +33,7 @@ def render_page(result: PlanResult) -> str:
         say=phrases,
         pieces=_pieces,
         location=location,
+        roughly=roughly,
         most_drawn=_MOST_DRAWN,
         unread=[*result.troubles, *filter(None, task_summary(result.tasks))],
         unchecked=unchecked_summary(result.not_checked, verbose=True),

@@ -16,9 +16,9 @@ from k8slint.capacity.records import (
 )
 from k8slint.kube.quantity import format_roughly, parse_quantity
 from k8slint.kube.scheduling.nodes import MOST_NODES
-from k8slint.kube.wording import counted, listed, named
+from k8slint.kube.wording import counted, in_namespace, listed, location, named
 from k8slint.kube.workloads import QOS_RESOURCES
-from k8slint.report.text import location
+from k8slint.report.amounts import roughly
 
 PRESSURE = (
     "The order of eviction assumes that each pod uses memory up to its limit, or with no limit all that the node has. "
@@ -75,8 +75,10 @@ def loads(node: NodePlan) -> list[Load]:
     """CPU and memory, and whatever else the pods request. Pod slots only once half are taken."""
     found = []
     for name in dict.fromkeys((*QOS_RESOURCES, *node.requests)):
-        amounts = (parse_quantity(side.get(name, "0")) for side in (node.requests, node.allocatable, node.limits))
-        load = Load(name, next(amounts), next(amounts), next(amounts), node.unlimited.get(name, 0))
+        requested, allocatable, limited = (
+            parse_quantity(side.get(name, "0")) for side in (node.requests, node.allocatable, node.limits)
+        )
+        load = Load(name, requested, allocatable, limited, node.unlimited.get(name, 0))
         if name in QOS_RESOURCES or (load.allocatable and (name != "pods" or load.share >= 0.5)):
             found.append(load)
     return found
@@ -104,11 +106,13 @@ def title(scenario: Scenario) -> str:
 
 
 def outcome(scenario: Scenario, result: PlanResult) -> str:
-    waiting = sum(pending.count for pending in scenario.pending)
-    faults = [*([f"{waiting:,} Pending"] if waiting else []), *(["over quota"] if scenario.over_quota else [])]
-    if not result.nodes and not faults:
+    if waiting := sum(pending.count for pending in scenario.pending):
+        return f"{waiting:,} Pending{', over quota' if scenario.over_quota else ''}"
+    if scenario.over_quota:
+        return "over quota"
+    if not result.nodes:
         return "within quota" if any(namespace.quotas for namespace in result.namespaces) else ""
-    return ", ".join(faults) or ("fits if packed" if scenario.tight else "fits")
+    return "fits if packed" if scenario.tight else "fits"
 
 
 def nodes_needed(scenario: Scenario) -> str:
@@ -135,7 +139,7 @@ def _subject(pending: Pending) -> str:
 
 
 def workload(replicas: Replicas) -> str:
-    return f"{replicas.kind}/{replicas.name}" + (f" in {replicas.namespace}" if replicas.namespace else "")
+    return f"{replicas.kind}/{replicas.name}{in_namespace(replicas.namespace)}"
 
 
 def in_eviction_order(node: NodePlan) -> Iterator[tuple[Resident, str, str]]:
@@ -160,7 +164,7 @@ def namespace_name(namespace: NamespacePlan) -> str:
 def namespace_figures(namespace: NamespacePlan) -> list[tuple[str, str]]:
     """At rest and at the peak, for each of NAMESPACE_HEADERS."""
     sides = ((namespace.requests, namespace.peak_requests), (namespace.limits, namespace.peak_limits))
-    amounts = [(rough(name, now[name]), rough(name, peak[name])) for now, peak in sides for name in QOS_RESOURCES]
+    amounts = [(roughly(name, now[name]), roughly(name, peak[name])) for now, peak in sides for name in QOS_RESOURCES]
     return [(f"{namespace.pods:,}", f"{namespace.peak_pods:,}"), *amounts]
 
 
@@ -169,8 +173,4 @@ def quota_share(line: QuotaLine, used: str) -> float:
 
 
 def headroom(resource: str, quantity: str) -> str:
-    return f"{rough(resource, quantity[1:])} over" if quantity.startswith("-") else f"{rough(resource, quantity)} left"
-
-
-def rough(resource: str, quantity: str) -> str:
-    return format_roughly(resource, parse_quantity(quantity))
+    return f"{roughly(resource, quantity.removeprefix('-'))} {'over' if quantity.startswith('-') else 'left'}"

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from click import style
 
 from k8slint.capacity.records import NodePlan, PlanResult, QuotaLine, Scenario
-from k8slint.report.escaping import log_line, markdown
+from k8slint.kube.wording import in_namespace, location
+from k8slint.report.amounts import roughly
+from k8slint.report.escaping import log_text, markdown
 from k8slint.report.plan import phrases
 from k8slint.report.summary import unchecked_summary
-from k8slint.report.tables import Cell, markdown_table, paragraph, text_table
-from k8slint.report.text import location
+from k8slint.report.tables import Cell, heading, markdown_table, paragraph, text_table
 
 _MOST_NODES = 20
 _MOST_NODES_IN_DETAIL = 3
@@ -46,16 +47,19 @@ def render_text(result: PlanResult, *, verbose: bool = False, has_blocks: bool =
     for block in _Outline(result, verbose, _BLOCKS if has_blocks else _ASCII_BLOCKS).blocks():
         match block:
             case _Heading(text):
-                lines += ["", *(style(line, bold=True) for line in paragraph(text))]
+                lines += ["", *heading(text)]
             case _Item(subject, text):
                 lines += [*paragraph(subject, indent=2), *paragraph(text, indent=4)]
             case _Table(headers, rows, right):
                 lines += text_table(headers, rows, right=right, indent=2)
             case str():
-                lines += [*([] if follows_heading else [""]), *paragraph(block, indent=2)]
+                if not follows_heading:
+                    lines.append("")
+                lines += paragraph(block, indent=2)
         follows_heading = isinstance(block, _Heading)
-    unchecked = unchecked_summary(result.not_checked, verbose=verbose)
-    return "".join(f"{log_line(line)}\n" for line in [*lines, *([""] if unchecked else []), *unchecked])
+    if unchecked := unchecked_summary(result.not_checked, verbose=verbose):
+        lines += ["", *unchecked]
+    return log_text(lines)
 
 
 def render_markdown(result: PlanResult, *, verbose: bool = False) -> str:
@@ -97,7 +101,7 @@ class _Outline(NamedTuple):
             yield from self._nodes()
         if result.namespaces:
             yield from self._namespaces()
-        if notes := [*([] if result.nodes else [phrases.NO_NODES]), *result.notes]:
+        if notes := result.notes if result.nodes else (phrases.NO_NODES, *result.notes):
             yield _Heading("Notes")
             yield from notes
 
@@ -140,13 +144,13 @@ class _Outline(NamedTuple):
         yield from (_Table(headers, rows), phrases.PEAK)
         for namespace in self.result.namespaces:
             for quota in namespace.quotas:
-                where = f" in {namespace.name}" if namespace.name else ""
+                where = in_namespace(namespace.name)
                 yield _Heading(f"ResourceQuota/{quota.name}{where} ({location(quota.file, quota.line)})")
                 lines = [self._quota_row(line) for line in quota.resources]
                 yield _Table(("Resource", "Hard", "As applied", "Headroom", "At the peak", "Headroom"), lines)
 
     def _quota_row(self, line: QuotaLine) -> Sequence[Cell]:
-        cells = [line.resource, phrases.rough(line.resource, line.hard)]
+        cells = [line.resource, roughly(line.resource, line.hard)]
         for used, left in ((line.used, line.headroom), (line.peak, line.peak_headroom)):
             cells += [self._bar(phrases.quota_share(line, used), 10), phrases.headroom(line.resource, left)]
         return cells

@@ -1,4 +1,4 @@
-"""`k8slint rightsize` as an HTML page, with plots of use against requests and limits."""
+"""The advice as one HTML page, with plots of use against requests and limits."""
 
 from collections.abc import Iterator
 from datetime import datetime, timezone
@@ -6,14 +6,15 @@ from math import isnan
 from typing import NamedTuple
 
 from k8slint.kube.quantity import UNIT, format_roughly, parse_quantity
-from k8slint.report import rightsize as wording
+from k8slint.kube.wording import location, named
+from k8slint.kube.workloads import QOS_RESOURCES
 from k8slint.report.html import render_html
+from k8slint.report.rightsize import phrases
 from k8slint.report.summary import unchecked_summary
-from k8slint.report.text import location
-from k8slint.rightsizing.records import NAMES, Recommendation, RightsizeResult
+from k8slint.rightsizing.records import Recommendation, RightsizeResult
 from k8slint.rightsizing.sizing import rounded_up
 
-WIDTH, HEIGHT = 440, 130
+_WIDTH, _HEIGHT = 440, 130
 _MOST_BARS = 220
 
 
@@ -38,18 +39,18 @@ def render_page(result: RightsizeResult) -> str:
     return render_html(
         "rightsize.html",
         result=result,
-        wording=wording,
+        say=phrases,
         location=location,
         plots=_plots,
-        size=(WIDTH, HEIGHT),
+        size=(_WIDTH, _HEIGHT),
         troubles=[*result.troubles, *failed],
-        gaps=[*wording.gaps(result, verbose=True), *unchecked_summary(result.not_checked, verbose=False)],
+        gaps=[*phrases.gaps(result, verbose=True), *unchecked_summary(result.not_checked, verbose=False)],
     )
 
 
 def _plots(each: Recommendation) -> Iterator[Plot]:
     has_times = each.observed.seconds is not None
-    for resource, name in NAMES.items():
+    for resource in QOS_RESOURCES:
         if not (peaks := _peaks(each, resource, has_times)):
             continue
         settings = {
@@ -66,16 +67,15 @@ def _plots(each: Recommendation) -> Iterator[Plot]:
             if when == "current" or quantity != settings.get(("current", side))
         ]
         ends = map(_moment, (min(peaks), max(peaks))) if has_times else ("first sample", "last sample")
-        yield Plot(name, format_roughly(resource, top), _outline(peaks, top), levels, *ends)
+        yield Plot(named(resource), format_roughly(resource, top), _outline(peaks, top), levels, *ends)
 
 
 def _peaks(each: Recommendation, resource: str, has_times: bool) -> dict[float, float]:
     """The highest value at each time, or failing that at each position."""
     peaks: dict[float, float] = {}
     for series in each.series:
-        for time, value in zip(
-            series.times if has_times else range(len(series)), getattr(series, resource), strict=True
-        ):
+        times = series.times if has_times else range(len(series))
+        for time, value in zip(times, getattr(series, resource), strict=True):
             if value > peaks.get(time, -1) and not isnan(time):
                 peaks[time] = value
     return peaks
@@ -88,12 +88,12 @@ def _outline(peaks: dict[float, float], top: int) -> str:
     for time, value in peaks.items():
         bar = round((time - first) / span * (count - 1)) if span else 0
         bars[bar] = max(bars[bar], value)
-    steps = (f"V{_y(value * UNIT, top):g}H{end * WIDTH / count:.1f}" for end, value in enumerate(bars, 1))
-    return f"M0 {HEIGHT}{''.join(steps)}V{HEIGHT}Z"
+    steps = (f"V{_y(value * UNIT, top):g}H{end * _WIDTH / count:.1f}" for end, value in enumerate(bars, 1))
+    return f"M0 {_HEIGHT}{''.join(steps)}V{_HEIGHT}Z"
 
 
 def _y(amount: float, top: int) -> float:
-    return round(HEIGHT * (1 - amount / top), 1)
+    return round(_HEIGHT * (1 - amount / top), 1)
 
 
 def _moment(time: float) -> str:

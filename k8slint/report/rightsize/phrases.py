@@ -1,56 +1,18 @@
-"""`k8slint rightsize` as a table, as Markdown and as JSON."""
+"""The words and figures that all the formats of the advice share."""
 
 from collections.abc import Iterator
 from itertools import groupby
 
-from click import style
-
-from k8slint.kube.quantity import format_roughly, parse_quantity
-from k8slint.kube.wording import counted, listed
-from k8slint.report.escaping import log_line, markdown
-from k8slint.report.json_output import render_document
-from k8slint.report.summary import unchecked_summary
-from k8slint.report.tables import markdown_table, paragraph, text_table
-from k8slint.report.text import location
-from k8slint.rightsizing.records import NAMES, ContainerRef, Recommendation, RightsizeResult, duration
+from k8slint.kube.wording import counted, in_namespace, listed, named
+from k8slint.report.amounts import roughly
+from k8slint.rightsizing.records import ContainerRef, Recommendation, RightsizeResult, duration
 
 HEADERS = ("", "Observed", "Request", "Limit")
 _MOST_LISTED = 8
 
 
-def render_table(result: RightsizeResult, *, verbose: bool = False) -> str:
-    lines = []
-    for each in result.recommendations:
-        lines += [style(line, bold=True) for line in paragraph(f"{title(each)} ({location(each.file, each.line)})")]
-        lines += paragraph(evidence(each), indent=2)
-        lines += text_table(HEADERS, rows(each, "->"), indent=2)
-        for caveat in each.caveats:
-            first, *rest = paragraph(caveat.message, indent=4)
-            lines += [f"  {style('!', fg='yellow', bold=True)} {first.lstrip()}", *rest]
-        lines.append("")
-    lines += [line for text in (headline(result), *gaps(result, verbose=verbose)) for line in paragraph(text)]
-    return "".join(f"{log_line(line)}\n" for line in [*lines, *_unchecked(result, verbose=verbose)])
-
-
-def render_markdown(result: RightsizeResult, *, verbose: bool = False) -> str:
-    lines = [f"{markdown(headline(result))} {markdown(method(result))}", ""]
-    for each in result.recommendations:
-        lines += [f"### {markdown(title(each))}", "", markdown(f"{location(each.file, each.line)}. {evidence(each)}")]
-        lines += ["", *markdown_table(HEADERS, rows(each, "\N{RIGHTWARDS ARROW}")), ""]
-        lines += [*(f"- {markdown(caveat.message)}" for caveat in each.caveats), ""] if each.caveats else []
-    for text in (*gaps(result, verbose=verbose), *_unchecked(result, verbose=False)):
-        lines += [markdown(text), ""]
-    return "\n".join(lines)
-
-
-def render_json(result: RightsizeResult) -> str:
-    body = {name: getattr(result, name) for name in ("recommendations", "no_data", "no_workload", "totals")}
-    return render_document(result, body)
-
-
 def title(container: ContainerRef) -> str:
-    namespace = f" in {container.namespace}" if container.namespace else ""
-    return f"{container.kind}/{container.name}{namespace}, container {container.container}"
+    return f"{container.kind}/{container.name}{in_namespace(container.namespace)}, container {container.container}"
 
 
 def evidence(each: Recommendation) -> str:
@@ -79,7 +41,8 @@ def headline(result: RightsizeResult) -> str:
     for resource, change in result.totals.change.items():
         verb, amount = "frees" if change.startswith("-") else "adds", roughly(resource, change.lstrip("-"))
         old, new = (roughly(resource, total[resource]) for total in (result.totals.current, result.totals.recommended))
-        effects[verb] += [f"{amount} of {NAMES[resource]} ({old} to {new})"] if amount != "0" else []
+        if amount != "0":
+            effects[verb].append(f"{amount} of {named(resource)} ({old} to {new})")
     effect = ", and ".join(f"{verb} {listed(amounts)}" for verb, amounts in effects.items() if amounts)
     advice = f"the advice for {counted(len(result.recommendations), 'container')}"
     return f"Over all replicas, {advice} {effect or 'leaves the total requests as they are'}."
@@ -105,11 +68,3 @@ def gaps(result: RightsizeResult, *, verbose: bool) -> Iterator[str]:
             yield f"{label} {listed(names, most=most)}{' (--verbose lists them)' if len(names) > most else ''}."
     if any("release-name" in each.name for each in result.no_data):
         yield "Helm's stand-in for the release's name is in some of these names. Give the real one with --release-name."
-
-
-def roughly(resource: str, quantity: str) -> str:
-    return format_roughly(resource, parse_quantity(quantity))
-
-
-def _unchecked(result: RightsizeResult, *, verbose: bool) -> list[str]:
-    return unchecked_summary([item for item in result.not_checked if item.category != "no-schema"], verbose=verbose)
