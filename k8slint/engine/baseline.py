@@ -74,8 +74,10 @@ def _read(path: str) -> Counter[Identity]:
         data = None
     if not isinstance(data, dict) or data.get("format") != _FORMAT or not isinstance(data.get("findings"), list):
         raise K8slintError(f"{path} is not a baseline. `--write-baseline FILE` makes one.")
-    if data.get("version") != VERSION:
-        raise K8slintError(f"{path} is a baseline of version {data.get('version')}, which needs a newer k8slint.")
+    if not isinstance(version := data.get("version"), (int, float)):
+        raise K8slintError(f"the baseline {path} needs a number for `version`. `--write-baseline {path}` renews it.")
+    if version != VERSION:
+        raise K8slintError(f"{path} is a baseline of version {version}, which needs a newer k8slint.")
     counts: Counter[Identity] = Counter()
     for number, entry in enumerate(data["findings"], 1):
         if not _is_entry(entry):

@@ -14,7 +14,7 @@ import yaml
 from k8slint.parsing.events import event_reader
 from k8slint.parsing.source import Source
 
-_DIRECTIVE = re.compile(r"(?<!\S)#+[ \t]*k8slint:[ \t]*(ignore(?:-file)?(?![\w-]))?[ \t]*(?:\[([^\]\r\n]*)\])?")
+_DIRECTIVE = re.compile(r"(?<!\S)#+[ \t]*k8slint:[ \t]*(ignore(?:-file)?(?![\w-]))?[ \t]*(?:\[([^\[\]\r\n]*)\])?")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
@@ -30,12 +30,15 @@ class Directive(NamedTuple):
 def read_directives(source: Source) -> Iterator[Directive]:
     lines = _LINE_BREAK.split(source.text)
     scalar_bounds = _scalar_bounds(source.text)
+    covered = range(0)
     for found in _DIRECTIVE.finditer(source.text):
         is_text = bisect_right(scalar_bounds, found.start()) % 2 == 1
         listed = re.finditer(r"[^\s,]+", found[2] or "") if found[1] else ()
         names = tuple((name[0], found.start(2) + name.start()) for name in listed)
         if found[1] != "ignore-file":
-            covered = _covered(lines, source.position(found.start())[0] - 1)
+            line = source.position(found.start())[0] - 1
+            if not covered.stop or line > covered.start:  # Else it stands above the same node as the last comment.
+                covered = _covered(lines, line)
             yield Directive(names, found.start(), range(covered.start + 1, covered.stop + 1), is_text)
         elif not is_text:
             yield Directive(names, found.start(), range(len(lines) + 1), is_text)
@@ -56,7 +59,7 @@ def _covered(lines: list[str], comment: int) -> range:
     """The outermost node that starts on the comment's line, or else on the next line with content."""
     first = next((n for n in range(comment, len(lines)) if _has_content(lines[n]) and lines[n][:3] != "---"), None)
     if first is None:
-        return range(0)
+        return range(len(lines), len(lines))
     above = next((lines[n] for n in range(first - 1, -1, -1) if _has_content(lines[n])), "---")
     is_document = above.startswith("---") and _is_object_field(lines[first])
     depth, is_item = _indent(lines[first]), _is_item(lines[first])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from k8slint.parsing.faults import BrokenError, Fault
+from k8slint.parsing.limits import MAX_ALIAS_NODES, too_many_aliases
 from k8slint.parsing.nodes import Tree, compose
 from k8slint.parsing.values import Built, build
 
@@ -12,13 +13,14 @@ from k8slint.parsing.values import Built, build
 class Document:
     """One document. Its offsets, and those of its faults and nodes, are offsets in the whole text."""
 
-    __slots__ = ("end", "faults", "is_json", "start", "value")
+    __slots__ = ("alias_nodes", "end", "faults", "is_json", "start", "value")
 
     def __init__(self, start: int, end: int, *, is_json: bool = False) -> None:
         self.start = start
         self.end = end
         self.is_json = is_json
         self.value: Any = None
+        self.alias_nodes = 0
         self.faults: list[Fault] = []
 
     @property
@@ -47,8 +49,11 @@ def read_documents(text: str) -> list[Document]:
 
         for start, position, built in leading_objects(text):
             documents.append(_filled(Document(start, position, is_json=True), built, text))
+    alias_nodes = 0
     for start, end, fault in _parts(text, position):
         document = _read_yaml(text, start, end)
+        if (alias_nodes := alias_nodes + document.alias_nodes) > MAX_ALIAS_NODES + len(text):
+            raise too_many_aliases()
         if fault:
             document.faults.insert(0, fault)
         if document.value is not None or document.faults:
@@ -95,7 +100,7 @@ def _read_yaml(text: str, start: int, end: int) -> Document:
 
 
 def _filled(document: Document, built: Built, text: str) -> Document:
-    document.value = built.value
+    document.value, document.alias_nodes = built.value, built.alias_nodes
     if built.may_repeat_keys:
         document.faults += document.tree(text).duplicates
     if built.rest is not None:

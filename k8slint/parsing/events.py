@@ -1,5 +1,6 @@
 """libyaml's event stream, and its complaints in plain words."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,11 @@ _CURES = {
     "unknown escape": "Use single quotes, or double the backslash.",
     "alphabetic or numeric": "Quote a value that starts with * or &.",
     "end of stream": "A quote is not closed.",
+}
+_STRAYS = {
+    r"^(<{7}|={7}|>{7})\s": "this line is left from a merge conflict. Resolve it.",
+    r"^(```)": "this line is a Markdown fence. Remove it.",
+    r"^ *(?:- +)?(?:[\w./-]+:|-)?(\xa0)": "this is a no-break space, which only looks like a space. Replace it.",
 }
 # With these, libyaml notices the fault lines later, and the place to edit is where the token began.
 _NOTICED_LATE = ("expected ':'", "end of stream", "document indicator", "expected ',' or")
@@ -40,6 +46,19 @@ def broken(error: yaml.YAMLError, text: str) -> BrokenError:
     problem = error.problem or "it cannot be read"
     late = error.context_mark and any(words in problem for words in _NOTICED_LATE)
     mark = error.context_mark if late else error.problem_mark
-    cure = next((f" {cure}" for words, cure in _CURES.items() if words in problem), "")
     offset = min(mark.index, max(len(text.rstrip()) - 1, 0)) if mark else 0
+    if stray := _stray_text(text, offset):
+        return stray
+    cure = next((f" {cure}" for words, cure in _CURES.items() if words in problem), "")
     return BrokenError(offset, f"{problem}.{cure}")
+
+
+def _stray_text(text: str, broken_at: int) -> BrokenError | None:
+    """What pasting and merging leave behind. libyaml's own words for these mislead, and it may be a line late."""
+    this_line = text.rfind("\n", 0, broken_at) + 1
+    start = text.rfind("\n", 0, max(this_line - 1, 0)) + 1
+    end = text.find("\n", broken_at) + 1 or len(text)
+    for pattern, message in _STRAYS.items():
+        if found := re.compile(pattern, re.MULTILINE).search(text, start, end):
+            return BrokenError(found.start(1), message)
+    return None

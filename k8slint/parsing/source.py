@@ -19,6 +19,7 @@ class Source:
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text
+        self._last_line = 0, ""
         self._line_starts: list[int] = []
 
     def position(self, offset: int) -> tuple[int, int]:
@@ -28,9 +29,12 @@ class Source:
         return line, offset - starts[line - 1] + 1
 
     def line(self, number: int) -> str:
-        starts = self._starts()
-        end = starts[number] if number < len(starts) else len(self.text)
-        return self.text[starts[number - 1] : end].rstrip("\r\n")
+        """Minified JSON has all its findings on one line, and they share one copy of it."""
+        if self._last_line[0] != number:
+            starts = self._starts()
+            end = starts[number] if number < len(starts) else len(self.text)
+            self._last_line = number, self.text[starts[number - 1] : end].rstrip("\r\n")
+        return self._last_line[1]
 
     def offset(self, line: int, column: int = 1) -> int:
         return self._starts()[line - 1] + column - 1
@@ -67,7 +71,9 @@ def read_bytes(path: str) -> bytes:
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
-            raise K8slintError(f"cannot read {path}: it is not a regular file")
+            cure = ". Save the pipe's text to a file, or pipe manifests into `k8slint -`."
+            is_pipe = stat.S_ISFIFO(status.st_mode)
+            raise K8slintError(f"cannot read {path}: it is not a regular file{cure if is_pipe else ''}")
         with open(path, "rb", buffering=0) as stream:
             return read_limited(stream, status.st_size)
     except OSError as error:

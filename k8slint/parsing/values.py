@@ -15,7 +15,7 @@ from yaml import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
 
 from k8slint.parsing.events import broken, event_reader
 from k8slint.parsing.faults import BrokenError
-from k8slint.parsing.limits import MAX_ALIAS_NODES, MAX_DEPTH, LimitError, too_deep
+from k8slint.parsing.limits import CHARACTERS_PER_NODE, MAX_ALIAS_NODES, MAX_DEPTH, too_deep, too_many_aliases
 from k8slint.parsing.scalars import KEYWORDS, NUMBER_STARTS, key_text, resolve, resolve_tagged
 
 END_EVENTS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
@@ -27,6 +27,7 @@ class Built(NamedTuple):
     may_repeat_keys: bool
     rest: int | None
     """Where more content starts after the document's end, if there is any."""
+    alias_nodes: int = 0
 
 
 def build(text: str) -> Built:
@@ -44,7 +45,7 @@ def build(text: str) -> Built:
             raise too_deep() from None
         raise broken(error, text) from None
     rest = re.search(r"(?:^|(?<=[\r\n]))[ \t]*(?!\.\.\.\s|---\s)([^#\s])", text[end:] + "\n") if text[end:] else None
-    return Built(value, builder.may_repeat_keys, end + rest.start(1) if rest else None)
+    return Built(value, builder.may_repeat_keys, end + rest.start(1) if rest else None, builder.alias_nodes)
 
 
 class _Builder:
@@ -55,7 +56,7 @@ class _Builder:
         self._text = text
         self._next = next_event
         self._anchors: dict[str, Any] = {}
-        self._alias_nodes = 0
+        self.alias_nodes = 0
         self._flow_depth = 0
         # libyaml accepts two things that kubectl's parser refuses; most documents can hold neither.
         self._suspect = "\\/" in text or "?" in text
@@ -159,9 +160,9 @@ class _Builder:
         return value
 
     def _count_expansion(self, value: Any, depth: int) -> None:
-        self._alias_nodes += 1
-        if self._alias_nodes > MAX_ALIAS_NODES:
-            raise LimitError(f"its aliases expand to more than {MAX_ALIAS_NODES:,} values")
+        self.alias_nodes += 1 + (len(value) // CHARACTERS_PER_NODE if type(value) is str else 0)
+        if self.alias_nodes > MAX_ALIAS_NODES:
+            raise too_many_aliases()
         if isinstance(value, (dict, list)):
             if depth >= MAX_DEPTH:
                 raise too_deep()

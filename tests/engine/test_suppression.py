@@ -180,3 +180,14 @@ def test_a_stale_comment_in_a_chart_without_findings(project, program):
     assert project.rules() == []
     project.write("api/values.yaml", "tag: v1  # k8slint: ignore[latest-tag]\n")
     assert [(finding.rule, finding.file) for finding in project.lint()] == [("unused-suppression", "api/values.yaml")]
+
+
+def test_every_comment_that_covers_a_finding_counts_as_used(project):
+    lines = TWO.splitlines()
+    for index in (12, 10, 10, 8, 4):
+        lines.insert(index, IGNORE)
+    assert left(project, "\n".join(lines)) == []
+
+
+def test_a_comment_with_nothing_below_it_is_unused(project):
+    assert left(project, f"{TWO}{IGNORE}\n{IGNORE}\n") == ["app", "log", "unused-suppression", "unused-suppression"]

@@ -96,8 +96,10 @@ def test_scalars_are_typed_as_kubectl_types_them(written, value):
         "a: " + "[" * 100_000,
         '{"a": ' + "[" * 100_000,
         "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60)),
+        ("a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 14)) + "---\n") * 9,
+        f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 1000}]",
     ],
-    ids=["yaml-depth", "json-depth", "aliases"],
+    ids=["yaml-depth", "json-depth", "aliases", "aliases-across-documents", "aliases-of-long-text"],
 )
 def test_limits(text):
     with pytest.raises(LimitError):
@@ -131,3 +133,30 @@ def test_a_broken_document_does_not_hide_its_neighbours(project):
         ("invalid-yaml", 11),
         ("best-effort-pod", 19),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("a: 1\nb:\xa02\nc: 3\n", 2, "no-break space"),
+        ("a:\xa01\nb: 2\n", 1, "no-break space"),
+        ("a:\n  b: 1\n\xa0 - c\nd: 1\n", 3, "no-break space"),
+        ("a: 1\n<<<<<<< HEAD\nb: 2\n=======\nb: 3\n>>>>>>> main\n", 2, "merge conflict"),
+        ("```yaml\na: 1\n```\n", 1, "Markdown fence"),
+    ],
+)
+def test_what_pasting_or_merging_left_is_named(text, line, words):
+    [fault] = read_documents(text)[0].faults
+    assert Source("a.yaml", text).position(fault.offset)[0] == line
+    assert words in fault.message
+
+
+def test_many_documents_may_each_use_aliases():
+    document = f"a: &a [{'x, ' * 100}]\nb: *a\n---\n"
+    assert len(read_documents(document * 2500)) == 2500
+
+
+def test_findings_on_one_line_share_its_text():
+    source = Source("a.json", "{}\n" + "x" * 1000 + "\n")
+    assert source.line(2) is source.line(2)
+    assert source.line(1) == "{}"

@@ -12,7 +12,7 @@ from k8slint.engine.inventory import Group
 from k8slint.engine.loading import Entry
 from k8slint.engine.selection import Selection
 from k8slint.engine.suppression.annotations import ignored_by_peers, own_annotations
-from k8slint.engine.suppression.marks import Mark, Spot
+from k8slint.engine.suppression.marks import Cover, Mark, Spot
 from k8slint.errors import K8slintError
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
@@ -20,6 +20,7 @@ from k8slint.kube.wording import quoted
 from k8slint.parsing.source import Source, read_source
 
 if TYPE_CHECKING:
+    from k8slint.engine.suppression.comments import Comments
     from k8slint.sources.renders import Render
 
 UNUSED = "unused-suppression"
@@ -28,15 +29,15 @@ UNUSED = "unused-suppression"
 class Suppressions:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
-        self._comments: dict[str, list[Mark]] = {}
-        self._annotations: dict[KubeObject, list[Mark]] = {}
+        self._comments: dict[str, Comments | None] = {}
+        self._annotations: dict[KubeObject, dict[str | None, Cover]] = {}
+        self._verdicts: dict[tuple[Cover, str], bool] = {}
         self._used: set[Spot] = set()
 
     def hides(self, placed: Placed) -> bool:
         rule = self._catalogue.rules[placed.problem.rule]
-        marks = {mark.spot for mark in self._covering(placed) if rule.id in self._catalogue.lookup(mark.name)}
-        self._used |= marks
-        return bool(marks) or (placed.entry.obj is not None and ignored_by_peers(placed.entry.obj, rule))
+        verdicts = [self._use(cover, rule.id) for cover in self._covering(placed)]
+        return any(verdicts) or (placed.entry.obj is not None and ignored_by_peers(placed.entry.obj, rule))
 
     def unused(self, groups: Iterable[Group], selection: Selection, folders: Sequence[str]) -> Iterator[Placed]:
         """To be called once `hides` has seen every finding. `folders` are those that were checked in full."""
@@ -49,6 +50,14 @@ class Suppressions:
             is_whole = os.path.abspath(mark.place.file).startswith(tops)
             if message := self._complaint(mark, entry, selection, is_whole):
                 yield Placed(Problem(UNUSED, (), message), entry._replace(obj=None), mark.place)
+
+    def _use(self, cover: Cover, rule_id: str) -> bool:
+        """Whether any of the marks names the rule. Those that do count as used."""
+        if (cover, rule_id) not in self._verdicts:
+            spots = {mark.spot for mark in cover.marks if rule_id in self._catalogue.lookup(mark.name)}
+            self._used |= spots
+            self._verdicts[cover, rule_id] = bool(spots)
+        return self._verdicts[cover, rule_id]
 
     def _complaint(self, mark: Mark, entry: Entry, selection: Selection, is_whole: bool) -> str | None:
         if not mark.name:
@@ -64,41 +73,46 @@ class Suppressions:
         return f"There is no {quoted(mark.name)} finding here to hide. Remove the suppression."
 
     def _marks_in(self, group: Group) -> Iterator[tuple[Mark, Entry]]:
+        """A file's comments go with the first entry that has a place in it."""
+        seen_files = set()
         for entry in group.entries:
-            yield from ((mark, entry) for mark in self._annotations_of(entry))
+            yield from ((mark, entry) for cover in self._annotations_of(entry).values() for mark in cover.marks)
             for source in entry.origin.sources():
-                yield from ((mark, entry) for mark in self._comments_in(source))
+                if source.name not in seen_files:
+                    seen_files.add(source.name)
+                    yield from ((mark, entry) for mark in self._comments_in(source) or ())
         # A render's origins know only the files that findings led to.
         for file in _written_inputs(group.render) if group.render and group.entries else ():
             if file not in self._comments:
                 with suppress(K8slintError):
-                    yield from ((mark, group.entries[0]) for mark in self._comments_in(read_source(file)))
+                    yield from ((mark, group.entries[0]) for mark in self._comments_in(read_source(file)) or ())
 
-    def _covering(self, placed: Placed) -> Iterator[Mark]:
+    def _covering(self, placed: Placed) -> Iterator[Cover]:
         problem, entry, _ = placed
-        if annotations := self._annotations_of(entry):
-            container = entry.obj and container_at(entry.obj, problem.path)
-            yield from (mark for mark in annotations if mark.container in (None, container))
+        if entry.obj and (annotations := self._annotations_of(entry)):
+            subjects = annotations.keys() & {None, container_at(entry.obj, problem.path)}
+            yield from (annotations[subject] for subject in subjects)
         if any(self._comments_in(source) for source in entry.origin.sources()):
             lines = _lines_of(placed)  # To find them may bring in further sources.
             for source in entry.origin.sources():
-                here = [line or 0 for file, line in lines if file == source.name]
-                yield from (mark for mark in self._comments_in(source) if any(line in mark.lines for line in here))
+                for file, line in lines:
+                    if file == source.name and (comments := self._comments_in(source)):
+                        yield from comments.covering(line or 0)
 
-    def _annotations_of(self, entry: Entry) -> list[Mark]:
+    def _annotations_of(self, entry: Entry) -> dict[str | None, Cover]:
         if entry.obj is None:
-            return []
+            return {}
         if entry.obj not in self._annotations:
-            self._annotations[entry.obj] = list(own_annotations(entry.obj, entry))
+            self._annotations[entry.obj] = own_annotations(entry.obj, entry)
         return self._annotations[entry.obj]
 
-    def _comments_in(self, source: Source) -> list[Mark]:
+    def _comments_in(self, source: Source) -> "Comments | None":
         if source.name not in self._comments:
-            self._comments[source.name] = []
+            self._comments[source.name] = None
             if "k8slint:" in source.text:
-                from k8slint.engine.suppression.comments import comment_marks
+                from k8slint.engine.suppression.comments import Comments
 
-                self._comments[source.name] = comment_marks(source)
+                self._comments[source.name] = Comments(source)
         return self._comments[source.name]
 
 

@@ -4,20 +4,23 @@ from collections.abc import Iterator
 
 from k8slint.catalogue import Rule
 from k8slint.engine.loading import Entry
-from k8slint.engine.suppression.marks import Mark
+from k8slint.engine.suppression.marks import Cover, Mark
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath
 
 _KEY = "k8slint/ignore"
 
 
-def own_annotations(obj: KubeObject, entry: Entry) -> Iterator[Mark]:
+def own_annotations(obj: KubeObject, entry: Entry) -> dict[str | None, Cover]:
+    """By container. None stands for the whole object."""
+    covers: dict[str | None, Cover] = {}
     for path, annotations in _annotations(obj):
         for key, value in annotations.items():
             if key == _KEY or key.startswith(f"{_KEY}."):
                 place = entry.locate((*path, "metadata", "annotations", key))
-                for name in value.replace(",", " ").split():
-                    yield Mark(name, place, container=key[len(_KEY) + 1 :] or None)
+                cover = covers.setdefault(key[len(_KEY) + 1 :] or None, Cover())
+                cover.marks += (Mark(name, place) for name in value.replace(",", " ").split())
+    return covers
 
 
 def ignored_by_peers(obj: KubeObject, rule: Rule) -> bool:

@@ -1,4 +1,4 @@
-"""One rule id in a comment or an annotation."""
+"""The rule ids in comments and annotations."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -12,11 +12,15 @@ class Mark(NamedTuple):
     name: str
     """A rule, a family or another linter's check id. Empty in a malformed comment."""
     place: Place
-    lines: range = range(0)
-    """What a comment covers. Line 0 stands for a finding whose line is not known."""
-    container: str | None = None
     is_text: bool = False
 
     @property
     def spot(self) -> Spot:
         return self.place.file, self.place.line, self.name
+
+
+class Cover:
+    """The marks that apply to one stretch of lines, one container or one whole object."""
+
+    def __init__(self) -> None:
+        self.marks: list[Mark] = []
