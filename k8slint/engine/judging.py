@@ -9,6 +9,7 @@ from k8slint.config.settings import Settings
 from k8slint.engine.findings import Placed, fault_problem
 from k8slint.engine.inventory import Group, Inventory
 from k8slint.engine.loading import Entry
+from k8slint.engine.secrecy import discreet
 from k8slint.engine.selection import RuleSet, Selection
 from k8slint.engine.variables import as_placeholder_note, placeholder_in
 from k8slint.errors import describe_bug
@@ -46,7 +47,7 @@ class Judge:
                 self._inventory.not_checked += verdict.not_checked
                 self._inventory.troubles += verdict.troubles
                 for problem, place in verdict.problems:
-                    yield Placed(problem, entry, place)
+                    yield Placed(discreet(problem, entry), entry, place)
 
     def _verdicts(self, group: Group) -> Iterable[Verdict]:
         judge = partial(self._verdict, group.scope)

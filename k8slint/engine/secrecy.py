@@ -1,18 +1,50 @@
-"""Decides whether a source line may be shown. A Secret's values never are."""
+"""Keeps a Secret's values out of findings: out of their source lines, their paths and their messages."""
 
 import re
+from functools import lru_cache
 
 from k8slint.engine.loading import Entry
 from k8slint.kube.problems import Problem
+from k8slint.kube.wording import quoted
 from k8slint.results import Excerpt
 
 _HARMLESS = (("apiVersion",), ("kind",), ("type",), ("metadata", "name"), ("metadata", "namespace"))
+_DATA = (("data",), ("stringData",))
+_MASK = "***"
 
 
 def may_show(excerpt: Excerpt, entry: Entry, problem: Problem) -> bool:
-    # In JSON or flow style, a Secret may share its line with any other object.
-    if problem.sensitive or ("Secret" in excerpt.text and re.search(r"[dD]ata[\"']? ?:", excerpt.text)):
+    if problem.sensitive or _holds_data(excerpt.text):
         return False
-    if entry.obj is None:
-        return not any(re.search(r"kind[\"']?:\s*[\"']?Secret", source.text) for source in entry.origin.sources())
-    return entry.obj.kind.lower() != "secret" or (problem.path in _HARMLESS and "{" not in excerpt.text)
+    # With a repeated key, the line may be that of another object, whose `---` is missing.
+    if entry.obj is None or problem.rule == "duplicate-key":
+        return not any(_may_hold_secret(source.text) for source in entry.origin.sources())
+    return not _is_secret(entry) or (problem.path in _HARMLESS and "{" not in excerpt.text)
+
+
+def discreet(problem: Problem, entry: Entry) -> Problem:
+    """A slip turns a value into a key: `{password:hunter2}`, `password=hunter2: ""`, or `password: {hunter2}`."""
+    if problem.path[:1] not in _DATA or not _is_secret(entry):
+        return problem
+    path, message = problem.path[:1], problem.message
+    for step in problem.path[1:]:
+        if isinstance(step, str):
+            shown = re.sub(r"(?s)(?<=[:=]).+", _MASK, step) if len(path) == 1 else _MASK
+            step, message = shown, message.replace(quoted(step), quoted(shown))
+        path = (*path, step)
+    return problem._replace(path=path, message=message)
+
+
+def _is_secret(entry: Entry) -> bool:
+    return entry.obj is not None and (entry.obj.kind.lower() == "secret" or "stringData" in entry.obj.raw)
+
+
+@lru_cache(maxsize=1)
+def _holds_data(line: str) -> bool:
+    """In JSON or flow style, a Secret may share its line with any other object."""
+    return "Secret" in line and bool(re.search(r"[dD]ata[\"']? ?:", line))
+
+
+@lru_cache(maxsize=16)
+def _may_hold_secret(text: str) -> bool:
+    return bool(re.search(r"(?i)kind[\"']?\s*:\s*[\"']?secret|stringData", text))
