@@ -1,30 +1,32 @@
 """Rules that are a JSON Schema."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
+from k8slint.kube.custom.patterns import matches
 from k8slint.kube.paths import format_path
 from k8slint.kube.wording import quoted
 from k8slint.own import Breach, Subject, Test
+from k8slint.own.soundness import check_schema
 
 
 def schema_test(schema: Any, subject: Subject) -> Test:
     """Raises ValueError with the cause."""
     if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
         raise ValueError("the schema must be a mapping, with text for `$schema`")
-    dialect = validators.validator_for(schema, default=Draft202012Validator)
     try:
-        dialect.check_schema(schema)
-    except SchemaError as error:
-        raise ValueError(
-            f"the schema is not valid at {quoted(format_path(tuple(error.path)))}: {error.message}"
-        ) from None
-    _check_references(schema, schema)
-    validator = dialect(schema, registry=Registry())  # An empty registry fetches nothing.
+        dialect = validators.validator_for(schema, default=Draft202012Validator)
+    except ValueError:
+        raise ValueError("`$schema` is not a URL") from None
+    check_schema(schema, dialect)
+    guarded = validators.extend(dialect, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+    # An empty registry fetches nothing. At a `$schema`, jsonschema would go back to the plain dialect.
+    validator = guarded({key: item for key, item in schema.items() if key != "$schema"}, registry=Registry())
 
     def test(variables: dict[str, Any]) -> Iterator[Breach]:
         for error in validator.iter_errors(variables[subject]):
@@ -33,17 +35,12 @@ def schema_test(schema: Any, subject: Subject) -> Test:
     return test
 
 
-def _check_references(part: Any, schema: dict[str, Any]) -> None:
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
-
-    if isinstance(part, dict) and isinstance(reference := part.get("$ref"), str):
-        try:
-            Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference)
-        except Unresolvable:
-            raise ValueError(f"the `$ref` {quoted(reference)} is not in this file, and nothing is fetched") from None
-    for child in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
-        _check_references(child, schema)
+def _pattern(_: Any, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
+    """`re` can backtrack for hours, so it gets only what the other matcher cannot judge, such as a look-ahead."""
+    if isinstance(value, str):
+        verdict = matches(pattern, value)
+        if not (re.search(pattern, value) if verdict is None else verdict):
+            yield ValidationError("no match")
 
 
 def _breaches(error: ValidationError) -> Iterator[Breach]:

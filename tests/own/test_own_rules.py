@@ -104,3 +104,34 @@ def test_own_rules_are_listed_explained_and_suppressed(apply, project):
     assert apply(rule, pod(metadata={"annotations": {"k8slint/ignore": "own/house"}})) == []
     assert "Name an owner." in project.run("rules").stdout
     assert "Someone is paged." in project.run("explain", "own/house").stdout
+
+
+@pytest.mark.parametrize(
+    ("schema", "words"),
+    [
+        ('{$ref: "#"}', "leads back to itself"),
+        ('{allOf: [{$ref: "#/$defs/a"}], $defs: {a: {not: {$ref: "#"}}}}', "leads back to itself"),
+        ('{$ref: "#/required", required: [a]}', "the schema that `#/required` names is not valid"),
+        ('{$ref: "#/required/x", required: [a]}', "is not in this file"),
+        ('{$dynamicRef: "#x"}', "is not in this file"),
+        ('{pattern: "a{99999999999999999999}"}', "repeats too often"),
+        ('{$schema: "http://["}', "`$schema` is not a URL"),
+    ],
+)
+def test_a_schema_that_cannot_work_is_refused_with_its_line(apply, schema, words):
+    with pytest.raises(k8slint.K8slintError, match=r"^policies/house\.yaml:1:9: ") as refusal:
+        apply(f"schema: {schema}\n", pod())
+    assert words in str(refusal.value)
+
+
+def test_a_schema_may_refer_to_itself_for_the_fields_below(apply):
+    rule = 'schema: {not: {const: {$ref: x}}, maxLength: 9, items: {$ref: "#"}, additionalProperties: {$ref: "#"}}'
+    assert [finding.path for finding in apply(rule, pod())] == ["spec.containers[0].image"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "count"), [("^([a-z]+-?)+$", 1), ("^(?!a)", 1), ("^(?!b)", 0), ("(?#note)^a+1$", 0)]
+)
+def test_a_pattern_that_backtracks_or_looks_ahead(apply, pattern, count):
+    rule = f"schema: {{properties: {{metadata: {{properties: {{name: {{pattern: '{pattern}'}}}}}}}}}}"
+    assert len(apply(rule, pod(name="a" * 60 + "1"))) == count

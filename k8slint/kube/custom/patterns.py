@@ -12,7 +12,7 @@ from functools import lru_cache, reduce
 from operator import or_
 from typing import TypeAlias
 
-Step: TypeAlias = Callable[[int, str], int]
+Step: TypeAlias = Callable[[int, "_Subject"], int]
 
 _REPEAT = r"(?:[*+?]|\{(?:0|[1-9]\d{0,5})(?:,(?:0|[1-9]\d{0,5})?)?\})\??"
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\[0-7]{2,3}|\\."
@@ -39,6 +39,20 @@ _POSIX = {
 _ANCHORS = {"^": r"\A", r"\A": r"\A", "$": r"\Z", r"\z": r"\Z", r"\b": r"\b", r"\B": r"(?!\b)"}
 _MOST_REPEATS = 1000
 _LONGEST_TEXT = 20_000
+_MOST_STEPS = 500_000
+
+
+class _Subject:
+    """The text of one match, and the work that may still be spent on it: nested repeats multiply their steps."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._steps_left = _MOST_STEPS
+
+    def spend_step(self) -> None:
+        self._steps_left -= 1
+        if self._steps_left < 0:
+            raise TimeoutError
 
 
 def matches(pattern: str, text: str) -> bool | None:
@@ -46,7 +60,10 @@ def matches(pattern: str, text: str) -> bool | None:
     step = _compiled(pattern)
     if step is None or len(text) > _LONGEST_TEXT or (not text.isascii() and re.search(r"\\[pP]|\(\?[-\w]*i", pattern)):
         return None
-    return step((2 << len(text)) - 1, text) != 0
+    try:
+        return step((2 << len(text)) - 1, _Subject(text)) != 0
+    except (TimeoutError, RecursionError):
+        return None
 
 
 def unsupported_syntax(pattern: str) -> str | None:
@@ -71,7 +88,7 @@ def _group(tokens: Iterator[str], flags: str) -> Step:
     for token in tokens:
         steps = branches[-1]
         if token == ")":
-            return lambda starts, text: reduce(or_, (_follow(branch, starts, text) for branch in branches))
+            return lambda starts, subject: reduce(or_, (_follow(branch, starts, subject) for branch in branches))
         if token == "|":
             branches.append([])
         elif change := re.fullmatch(r"\(\?([imsU]*)-?([imsU]*)([:)])", token):
@@ -80,8 +97,10 @@ def _group(tokens: Iterator[str], flags: str) -> Step:
                 steps.append(_group(tokens, changed))
             else:
                 flags = changed
-        elif token[0] == "(":
+        elif re.fullmatch(r"\((?:\?P?<\w+>)?", token):
             steps.append(_group(tokens, flags))
+        elif token[0] == "(":
+            raise ValueError("a kind of group that Go does not have")
         elif re.fullmatch(_REPEAT, token):
             steps.append(_repeated(steps.pop(), token))
         elif token.startswith(r"\Q"):
@@ -91,9 +110,12 @@ def _group(tokens: Iterator[str], flags: str) -> Step:
     raise ValueError("a group is not closed")
 
 
-def _follow(steps: list[Step], positions: int, text: str) -> int:
+def _follow(steps: list[Step], positions: int, subject: _Subject) -> int:
     for step in steps:
-        positions = positions and step(positions, text)
+        if not positions:
+            break
+        subject.spend_step()
+        positions = step(positions, subject)
     return positions
 
 
@@ -103,10 +125,10 @@ def _repeated(step: Step, token: str) -> Step:
     if max(least, int(most or 0)) > _MOST_REPEATS:
         raise ValueError("too many repeats")
 
-    def repeat(starts: int, text: str) -> int:
-        ends = fresh = _follow([step] * least, starts, text)
-        for _ in range(int(most) - least if most else len(text)):
-            if not (fresh := fresh and step(fresh, text) & ~ends):
+    def repeat(starts: int, subject: _Subject) -> int:
+        ends = fresh = _follow([step] * least, starts, subject)
+        for _ in range(int(most) - least if most else len(subject.text)):
+            if not (fresh := _follow([step], fresh, subject) & ~ends):
                 break
             ends |= fresh
         return ends
@@ -119,7 +141,7 @@ def _single(token: str, flags: str) -> Step:
     width = int(token not in _ANCHORS)
     source = _in_python(token) if width else token if "m" in flags and token in "^$" else _ANCHORS[token]
     finder = re.compile(f"(?a{flags}){source}")
-    return lambda starts, text: (starts & _positions(finder, text)) << width
+    return lambda starts, subject: (starts & _positions(finder, subject.text)) << width
 
 
 @lru_cache(maxsize=256)

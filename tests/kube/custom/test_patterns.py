@@ -60,3 +60,10 @@ def test_agrees_with_re_on_their_common_syntax(pattern, text):
 )
 def test_unsupported_syntax(pattern, piece):
     assert unsupported_syntax(pattern) == piece
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(" * 40 + "a?" + ")+" * 40, "(((a?){1000}){1000}){1000}", "a" + "?" * 5000], ids=range(3)
+)
+def test_a_pattern_that_would_take_too_long_gives_no_verdict(pattern):
+    assert matches(pattern, "aaaa") is None
