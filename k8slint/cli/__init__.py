@@ -41,6 +41,10 @@ def commands() -> None:
 
     Without a command, `check` runs: `k8slint deploy/` lints that folder.
     """
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise K8slintError("the working directory no longer exists. Change to one that does.") from None
 
 
 def main() -> NoReturn:

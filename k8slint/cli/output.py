@@ -21,6 +21,9 @@ def emit(text: str, file: str | None = None) -> None:
         if file is None or file == "-":
             _write(sys.stdout, text)
         else:
+            from k8slint.cli.overwriting import refuse_input
+
+            refuse_input(file)
             with open(file, "w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
                 stream.write(click.unstyle(text))
     except BrokenPipeError:

@@ -10,6 +10,7 @@ import click
 
 from k8slint.cli.options import input_options, output_options
 from k8slint.cli.output import complain, conclude, emit, tell
+from k8slint.cli.overwriting import refuse_input
 from k8slint.cli.reading import read_inputs
 from k8slint.config.loading import load_settings
 from k8slint.config.settings import Settings
@@ -86,6 +87,7 @@ def rightsize(
     inventory = read_inputs(paths, settings)
     usage = _fetch(prometheus, history, inventory) if prometheus else read_usage(usage_files, complain)
     if save_to and usage:
+        refuse_input(save_to)
         save_usage(usage, save_to)
     run = advise_all(inventory, usage, Policy(cpu_percentile, memory_headroom))
     if not diff:

@@ -1,5 +1,6 @@
 """Whatever a repository holds, or the system does, the run ends with a message and the other files checked."""
 
+import json
 import os
 import subprocess
 import sys
@@ -89,3 +90,34 @@ def test_a_full_disk_is_named(project):
         2,
         "k8slint: cannot write to standard output: No space left on device\n",
     )
+
+
+def test_a_deleted_working_directory_is_named(project):
+    gone = project.root / "gone"
+    gone.mkdir()
+    result = command(project, cwd=gone, preexec_fn=gone.rmdir)
+    assert result.returncode == 2
+    assert result.stderr.startswith("k8slint: the working directory no longer exists")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "arguments"),
+    [
+        ("pod.txt", BARE, ["pod.txt", "--output"]),
+        ("pod.json", json.dumps(pod()), ["resources", "--output"]),
+        ("values.yaml", "replicas: 2\n", ["--output"]),
+    ],
+    ids=["named", "found", "values"],
+)
+def test_a_result_never_replaces_an_input(project, name, content, arguments):
+    project.write("app.yaml", BARE)
+    path = project.write(name, content)
+    result = project.run(*arguments, name)
+    assert (result.returncode, path.read_text()) == (2, content)
+    assert f"{name} is a file that k8slint reads" in result.stderr
+
+
+def test_a_result_replaces_an_earlier_one(project):
+    project.write("app.yaml", BARE)
+    reports = ["--output", "out.yaml", "--report", "json=out.json"]
+    assert [project.run(*reports).returncode for _ in range(2)] == [1, 1]
