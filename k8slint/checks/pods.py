@@ -1,6 +1,7 @@
 """Questions about a pod template that checks of several families ask."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from k8slint.kube.paths import FieldPath, Json, dig
@@ -54,16 +55,22 @@ def declared_ports(workload: Workload) -> Iterator[tuple[FieldPath, Json]]:
                 yield (*container.path, "ports", index), port
 
 
-def mounts_of(volume: Json, workload: Workload) -> Iterator[tuple[FieldPath, Json]]:
+def mounts_of(volume: Json, workload: Workload) -> list[tuple[FieldPath, Json]]:
+    return _mounts_by_name(workload).get(volume.get("name"), [])
+
+
+@lru_cache(maxsize=1)
+def _mounts_by_name(workload: Workload) -> dict[str | None, list[tuple[FieldPath, Json]]]:
+    mounts: dict[str | None, list[tuple[FieldPath, Json]]] = {}
     for container in workload.containers:
         for field in ("volumeMounts", "volumeDevices"):
             for index, mount in enumerate(container.spec.get(field, ())):
-                if mount.get("name") == volume.get("name"):
-                    yield (*container.path, field, index), mount
+                mounts.setdefault(mount.get("name"), []).append(((*container.path, field, index), mount))
+    return mounts
 
 
 def used_volumes(workload: Workload, *sources: str) -> Iterator[tuple[FieldPath, Json]]:
     """The volumes with one of these sources. The kubelet does not set up a volume that no container mounts."""
     for index, volume in enumerate(workload.pod.spec.get("volumes", ())):
-        if any(source in volume for source in sources) and any(mounts_of(volume, workload)):
+        if any(source in volume for source in sources) and mounts_of(volume, workload):
             yield (*workload.pod.spec_path, "volumes", index), volume

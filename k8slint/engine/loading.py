@@ -112,7 +112,7 @@ def _value(source: Source, document: Document, options: LoadOptions) -> Any:
 def _load_document(
     value: Any, document: Document, origin: Origin, options: LoadOptions, home: Home, loaded: Loaded
 ) -> None:
-    faults = list(document.faults)
+    faults = document.faults
     if value is None:
         loaded.blind_spots.append(home)
         if any(fault.kind == "template" for fault in faults):
@@ -120,18 +120,30 @@ def _load_document(
                 return
             loaded.not_checked.append(NotChecked(origin.name, "it is a template, and not part of a chart", "template"))
     problems = _envelope_problems(value)
+    duplicates = _duplicates_below(faults)
+    claimed: set[Fault] = set()
     for prefix, raw in () if value is None else objects_in(value):
         if not isinstance(raw, dict) or not _is_identified(raw):
             problems.append(_unidentified(raw, prefix))
         elif str(raw["kind"]).startswith("ENC["):
             loaded.not_checked.append(NotChecked(origin.name, "its kind is encrypted", "encrypted"))
         elif not is_tool_config(raw):
-            own = [fault for fault in faults if fault.kind == "duplicate" and fault.path[: len(prefix)] == prefix]
-            faults = [fault for fault in faults if fault not in own]
+            own = duplicates.get(prefix, [])
+            claimed.update(own)
             obj, refusals = decode_object(raw, options.version, home, options.namespace)
             loaded.entries.append(Entry(obj, origin, prefix, refusals + _validated(obj, options, loaded), own))
+    faults = [fault for fault in faults if fault not in claimed]
     if problems or faults:
         loaded.entries.append(Entry(None, origin, (), problems, faults))
+
+
+def _duplicates_below(faults: list[Fault]) -> dict[FieldPath, list[Fault]]:
+    """Each repeated key, under every path that leads to it."""
+    below: dict[FieldPath, list[Fault]] = {}
+    for fault in faults:
+        for depth in range(len(fault.path) if fault.kind == "duplicate" else 0):
+            below.setdefault(fault.path[:depth], []).append(fault)
+    return below
 
 
 def _validated(obj: KubeObject, options: LoadOptions, loaded: Loaded) -> list[Problem]:

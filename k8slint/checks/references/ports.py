@@ -17,6 +17,7 @@ from k8slint.kube.workloads import Workload
 _ROUTES = tuple(f"{kind}Route.gateway.networking.k8s.io" for kind in ("HTTP", "GRPC", "TLS", "TCP", "UDP"))
 # A whole namespace can opt in to a mesh, which leaves no mark on the pod.
 _MESH_PORTS = ("http-envoy-prom", "linkerd-admin", "linkerd-proxy")
+_MOST_SUGGESTIONS = 50
 
 
 class Backend(NamedTuple):
@@ -33,10 +34,12 @@ def target_ports(service: KubeObject, context: Context) -> Iterator[Problem]:
         return
     workloads = selected_by({"matchLabels": service.spec["selector"]}, service, context.scope)
     declared = {(port.get("name", ""), _protocol(port)) for one in workloads for _, port in declared_ports(one)}
-    for index, port in named:
-        name, protocol = port["targetPort"], _protocol(port)
-        if workloads and (name, protocol) not in declared and all(map(_has_known_ports, workloads)):
-            names = sorted(other for other, _ in declared)
+    unmet = [(index, port) for index, port in named if (port["targetPort"], _protocol(port)) not in declared]
+    if unmet and workloads and all(map(_has_known_ports, workloads)):
+        names = {other for other, _ in declared}
+        suggestions = sorted(names) if len(names) <= _MOST_SUGGESTIONS else []
+        for index, port in unmet:
+            name, protocol = port["targetPort"], _protocol(port)
             target = workloads[0]
             yield Problem(
                 "unknown-target-port",
@@ -44,7 +47,7 @@ def target_ports(service: KubeObject, context: Context) -> Iterator[Problem]:
                 f"The pods of {target.obj} declare no {f'{protocol} ' if name in names else ''}port named "
                 f"{quoted(name)}, so port {port.get('port')} of the Service has no endpoints."
                 + (
-                    did_you_mean(name, (other for other in names if other != name))
+                    did_you_mean(name, (other for other in suggestions if other != name))
                     or " Declare it, or give the number."
                 ),
                 related=(SeeAlso((*target.pod.spec_path, "containers"), "the containers", target.obj),),
