@@ -70,4 +70,4 @@ def _scalar(text: str) -> str:
 
 def _comment(text: str) -> str:
     text = printable(text)
-    return text if len(text) <= 110 else f"{text[:107]}..."
+    return text if len(text) <= 110 else f"...{text[-107:]}"
