@@ -101,8 +101,8 @@ class Judge:
             is_refusal = self._settings.catalogue.rules[problem.rule].stage == "apply"
             if not (placeholder := placeholder_in(obj, problem, is_refusal=is_refusal)):
                 yield problem
-            elif is_refusal and placeholder not in noted:
-                noted.add(placeholder)
+            elif is_refusal and (cause := "template" if placeholder.startswith("{{") else placeholder) not in noted:
+                noted.add(cause)
                 yield as_placeholder_note(problem, placeholder)
 
 
