@@ -15,6 +15,9 @@ from k8slint.version import __version__
 COMMANDS = ("check", "resources", "plan", "rightsize", "rules", "explain", "init")
 """Each is the function of that name in the module of that name, imported only when it is used."""
 
+_ELSEWHERE = {"lint": "check", "score": "check", "audit": "check", "help": "--help", "version": "--version"}
+"""Other linters' commands, and what does their job here."""
+
 _INTERRUPTED = 130
 
 
@@ -31,7 +34,19 @@ class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Without a command, the command is `check`."""
         is_ours = args[0] in (*COMMANDS, "--help", "-h", "--version") if args else ctx.resilient_parsing
+        if args and not is_ours and not ctx.resilient_parsing:
+            _refuse_mistaken_command(args[0])
         return super().parse_args(ctx, args if is_ours else ["check", *args])
+
+
+def _refuse_mistaken_command(word: str) -> None:
+    """Else it would be taken for a path, and the answer would be only that there is no such file."""
+    if not word.isalpha() or os.path.lexists(word):
+        return
+    from k8slint.kube.wording import nearest
+
+    if meant := _ELSEWHERE.get(word) or nearest(word, COMMANDS):
+        raise K8slintError(f"{word} is neither a command nor a path. Did you mean `k8slint {meant}`?")
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

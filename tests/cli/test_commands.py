@@ -101,3 +101,11 @@ def test_a_plain_run_imports_nothing_heavy(project):
     ours = imported_by("-m", "k8slint", CACHE) - imported_by("-c", "import click, yaml")
     assert "k8slint.engine.linting" in ours
     assert not ours & {"jsonschema", "rich", "jinja2", "ruamel.yaml", "multiprocessing", "subprocess", "pathspec"}
+
+
+@pytest.mark.parametrize(("word", "meant"), [("lint", "check"), ("resource", "resources"), ("version", "--version")])
+def test_a_mistaken_command_is_not_taken_for_a_path_unless_it_is_one(project, word, meant):
+    refused = project.run(word, ".")
+    assert (refused.returncode, f"Did you mean `k8slint {meant}`?" in refused.stderr) == (2, True)
+    project.write(f"{word}/app.yaml", BARE)
+    assert project.run(word).returncode == 1
