@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from k8slint.kube.paths import dig
 from k8slint.own import SUBJECTS, Breach, Subject, Test
 
 _INT64 = range(-(2**63), 2**63)
+# These are k8slint's own figures. Any other value may be a secret, and is never quoted.
+_COMPUTED = r"\b(?:pod\.(?:qos_class|replicas)|(?:pod|container)\.(?:requests|limits)\.(?:cpu|memory))\b"
 
 
 def cel_test(expression: str, subject: Subject) -> Test:
@@ -34,9 +37,15 @@ def cel_test(expression: str, subject: Subject) -> Test:
         if result.type() == cel.Type.ERROR:  # Kubernetes fails a policy that cannot be evaluated, and so do we.
             yield Breach((), f"`{shown}` cannot be evaluated{_cause(str(result.value()), expression)}.")
         elif result.value() is not True:
-            yield Breach((), f"`{shown}` is not true.")
+            yield Breach((), f"`{shown}` is not true{_actual(expression, variables)}.")
 
     return test
+
+
+def _actual(expression: str, variables: dict[str, Any]) -> str:
+    values = {name: dig(variables, *name.split(".")) for name in re.findall(_COMPUTED, expression)}
+    facts = ", ".join(f"`{name}` is {value}" for name, value in values.items() if value is not None)
+    return facts and f": {facts}"
 
 
 def _cause(error: str, expression: str) -> str:

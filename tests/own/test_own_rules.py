@@ -135,3 +135,9 @@ def test_a_schema_may_refer_to_itself_for_the_fields_below(apply):
 def test_a_pattern_that_backtracks_or_looks_ahead(apply, pattern, count):
     rule = f"schema: {{properties: {{metadata: {{properties: {{name: {{pattern: '{pattern}'}}}}}}}}}}"
     assert len(apply(rule, pod(name="a" * 60 + "1"))) == count
+
+
+@pytest.mark.cel
+def test_a_broken_expression_gives_the_computed_values_and_no_others(apply):
+    [finding] = apply('for: pod\ncel: pod.qos_class == "Guaranteed" || object.metadata.name == "x"\n', pod())
+    assert finding.message.endswith("is not true: `pod.qos_class` is Burstable.")
