@@ -13,5 +13,5 @@
   description: Makes the safe fixes in the changed manifests, and reports what remains.
   entry: k8slint check --fix
   language: python
-  files: \.(ya?ml|json)$
+  files: \.(ya?ml|json|tpl|env|properties)$|(^|/)charts/[^/]+\.tgz$|(^|/)Kustomization$
   require_serial: true
