@@ -45,3 +45,10 @@ def test_every_config_in_the_manual_meets_the_schema():
         jsonschema.validate(config, SCHEMA)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"rules": {"memory-overcommit": {"ration": 2}}}, SCHEMA)
+
+
+def test_every_script_and_module_that_the_manual_runs_exists():
+    runs = [run for page in PAGES for run in re.findall(r"python (?:-m (tests[\w.]+)|([\w/]+\.py))", text_of(page))]
+    files = {script or f"{module.replace('.', '/')}.py" for module, script in runs}
+    assert len(files) > 5
+    assert [file for file in files if not (ROOT / file).is_file()] == []
