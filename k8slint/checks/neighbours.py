@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 
+from k8slint.kube.environment import Text, environment
 from k8slint.kube.labels import selects
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import Json
 from k8slint.kube.scope import Copies, Scope
-from k8slint.kube.workloads import Workload
+from k8slint.kube.workloads import Container, Workload
 
 
 def surroundings(obj: KubeObject) -> set[tuple[str, ...]]:
@@ -35,6 +36,16 @@ def referred_to(key: str, name: str, near: KubeObject, scope: Scope) -> list[Kub
     """The copies of the object that `near` certainly means. What is said of it must hold for them all."""
     copies = scope.find(key, name, near)
     return copies if any(deployed_together(near, copy, scope) for copy in copies) else []
+
+
+def variables_of(container: Container, workload: Workload, scope: Scope) -> dict[str, Text]:
+    """The container's environment, with what it takes from the ConfigMaps that it certainly means."""
+
+    def config_map(name: str) -> KubeObject | None:
+        is_meant = name and referred_to("ConfigMap", name, workload.obj, scope)
+        return scope.find_one("ConfigMap", name, workload.obj) if is_meant else None
+
+    return environment(container, config_map)
 
 
 def selected_by(selector: Json, near: KubeObject, scope: Scope) -> list[Workload]:

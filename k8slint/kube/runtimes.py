@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from k8slint.kube.environment import Text
 from k8slint.kube.paths import FieldPath
+from k8slint.kube.problems import SeeAlso
 from k8slint.kube.quantity import MI, UNIT
 from k8slint.kube.workloads import Container
 
@@ -25,70 +27,65 @@ class Setting(NamedTuple):
     """The flag or variable as written."""
     amount: int
     """Thousandths: of bytes for a heap, of CPUs for threads."""
+    related: tuple[SeeAlso, ...]
 
 
-def jvm_heap(container: Container, limit: int) -> Setting | None:
+def jvm_heap(container: Container, variables: dict[str, Text], limit: int) -> Setting | None:
     """The maximum heap, where the manifest sets one."""
-    if flag := _last(_JVM_MAX_HEAP, _jvm_texts(container)):
-        path, found = flag
-        return Setting(path, found[0], int(found[1]) * 1024 ** " kmgt".index(found[2].lower() or " ") * UNIT)
-    if flag := _last(_JVM_PERCENTAGE, _jvm_texts(container)):
-        path, found = flag
-        decimals = found[2] or ""
-        return Setting(path, found[0], limit * int(found[1] + decimals) // (100 * 10 ** len(decimals)))
+    texts = _jvm_texts(container, variables)
+    if flag := _last(_JVM_MAX_HEAP, texts):
+        found = flag.match
+        return flag.setting(int(found[1]) * 1024 ** " kmgt".index(found[2].lower() or " ") * UNIT)
+    if flag := _last(_JVM_PERCENTAGE, texts):
+        decimals = flag.match[2] or ""
+        return flag.setting(limit * int(flag.match[1] + decimals) // (100 * 10 ** len(decimals)))
     return None
 
 
-def node_heap(container: Container) -> Setting | None:
-    texts = [
-        *((path, text) for name, path, text in _variables(container) if name == "NODE_OPTIONS"),
-        *_words(container),
-    ]
-    flag = _last(_NODE_OLD_SPACE, texts)
-    return Setting(flag[0], flag[1][0], int(flag[1][1]) * MI) if flag else None
+def node_heap(container: Container, variables: dict[str, Text]) -> Setting | None:
+    options = [variables["NODE_OPTIONS"]] if "NODE_OPTIONS" in variables else []
+    flag = _last(_NODE_OLD_SPACE, [*options, *_words(container)])
+    return flag.setting(int(flag.match[1]) * MI) if flag else None
 
 
-def thread_counts(container: Container) -> Iterator[Setting]:
+def thread_counts(container: Container, variables: dict[str, Text]) -> Iterator[Setting]:
     """Settings that make a runtime keep this many threads busy at once."""
-    for name, path, text in _variables(container):
-        if name in _THREAD_VARIABLES and re.fullmatch(r"[0-9]{1,6}", text):
-            yield Setting(path, f"{name}={text}", int(text) * UNIT)
-    if flag := _last(r"-XX:ActiveProcessorCount=([0-9]{1,6})", _jvm_texts(container)):
-        yield Setting(flag[0], flag[1][0], int(flag[1][1]) * UNIT)
+    for name, text in variables.items():
+        if name in _THREAD_VARIABLES and re.fullmatch(r"[0-9]{1,6}", text.value):
+            yield Setting(text.path, f"{name}={text.value}", int(text.value) * UNIT, text.related)
+    if flag := _last(r"-XX:ActiveProcessorCount=([0-9]{1,6})", _jvm_texts(container, variables)):
+        yield flag.setting(int(flag.match[1]) * UNIT)
 
 
-def _variables(container: Container) -> list[tuple[str, FieldPath, str]]:
-    """Of a name that is given twice, the last counts."""
-    last = {entry.get("name", ""): (index, entry) for index, entry in enumerate(container.spec.get("env", ()))}
+class _Flag(NamedTuple):
+    text: Text
+    match: re.Match[str]
+
+    def setting(self, amount: int) -> Setting:
+        return Setting(self.text.path, self.match[0], amount, self.text.related)
+
+
+def _words(container: Container) -> list[Text]:
     return [
-        (name, (*container.path, "env", index, "value"), entry["value"])
-        for name, (index, entry) in last.items()
-        if "value" in entry
-    ]
-
-
-def _words(container: Container) -> list[tuple[FieldPath, str]]:
-    return [
-        ((*container.path, field, index), word)
+        Text(word, (*container.path, field, index))
         for field in ("command", "args")
         for index, word in enumerate(container.spec.get(field, ()))
     ]
 
 
-def _jvm_texts(container: Container) -> list[tuple[FieldPath, str]]:
+def _jvm_texts(container: Container, variables: dict[str, Text]) -> list[Text]:
     """From the weakest to the strongest."""
-    variables = [variable for variable in _variables(container) if "-X" in variable[2]]
-    first = [(path, text) for name, path, text in variables if name in _JVM_FIRST]
-    last = [(path, text) for name, path, text in variables if name == _JVM_LAST]
+    options = [(name, text) for name, text in variables.items() if "-X" in text.value]
+    first = [text for name, text in options if name in _JVM_FIRST]
+    last = [text for name, text in options if name == _JVM_LAST]
     scripts = [
-        (path, text)
-        for name, path, text in variables
+        text
+        for name, text in options
         if name not in (*_JVM_FIRST, _JVM_LAST) and re.fullmatch(_JVM_SCRIPTS, name) and "CLI" not in name
     ]
-    words = [(path, word) for path, word in _words(container) if "-X" in word]
-    return [*first, *scripts, *words, *last]
+    return [*first, *scripts, *(word for word in _words(container) if "-X" in word.value), *last]
 
 
-def _last(pattern: str, texts: list[tuple[FieldPath, str]]) -> tuple[FieldPath, re.Match[str]] | None:
-    matches = [(path, found) for path, text in texts if "-" in text for found in re.finditer(pattern, text)]
-    return matches[-1] if matches else None
+def _last(pattern: str, texts: list[Text]) -> _Flag | None:
+    flags = [_Flag(text, found) for text in texts if "-" in text.value for found in re.finditer(pattern, text.value)]
+    return flags[-1] if flags else None

@@ -92,7 +92,7 @@ def _totals(before: Counter[str], after: Counter[str]) -> Totals:
 def _advices(subject: Subject, policy: Policy) -> list[Advice]:
     workload = subject.workload
     advices = [
-        advise(workload, container, observe(pods.values(), policy.cpu_percentile), policy)
+        advise(workload, container, subject.scope, observe(pods.values(), policy.cpu_percentile), policy)
         for container in workload.containers
         if (pods := subject.usage.get(container.name))
     ]

@@ -4,10 +4,13 @@ from fractions import Fraction
 from math import ceil
 from typing import NamedTuple
 
+from k8slint.checks.neighbours import variables_of
 from k8slint.kube.admission.bounds import breaches
+from k8slint.kube.environment import Text
 from k8slint.kube.limit_ranges import LimitItem, limit_items
 from k8slint.kube.quantity import GI, MI, UNIT, ceil_div, format_quantity, format_roughly
 from k8slint.kube.runtimes import jvm_heap, node_heap
+from k8slint.kube.scope import Scope
 from k8slint.kube.wording import named, quoted
 from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload, qos_class
 from k8slint.rightsizing.observation import Observation
@@ -39,7 +42,7 @@ class Advice:
         return self.sizes.get(resource) or self.current(resource)
 
 
-def advise(workload: Workload, container: Container, seen: Observation, policy: Policy) -> Advice:
+def advise(workload: Workload, container: Container, scope: Scope, seen: Observation, policy: Policy) -> Advice:
     advice = Advice(container, seen)
     is_guaranteed = workload.qos == "Guaranteed" and qos_class([container]) == "Guaranteed"
     if seen.cpu_sized is not None and seen.cpu_max is not None:
@@ -49,7 +52,8 @@ def advise(workload: Workload, container: Container, seen: Observation, policy: 
         advice.sizes["cpu"] = Size(request, request if is_guaranteed else limit)
     if seen.memory_max is not None:
         request = rounded_up("memory", ceil(seen.memory_max * (1 + Fraction(str(policy.memory_headroom)) / 100)))
-        limit = _with_room_for_heap(advice, request, workload.limit_in_force(container, "memory"))
+        variables = variables_of(container, workload, scope)
+        limit = _with_room_for_heap(advice, variables, request, workload.limit_in_force(container, "memory"))
         advice.sizes["memory"] = Size(limit if is_guaranteed else request, limit)
     for limit_range in workload.limit_ranges:
         for item in limit_items(limit_range):
@@ -67,10 +71,10 @@ def rounded_up(resource: str, amount: int) -> int:
     return ceil_div(count, step) * step * unit
 
 
-def _with_room_for_heap(advice: Advice, wanted: int, limit: int) -> int:
+def _with_room_for_heap(advice: Advice, variables: dict[str, Text], wanted: int, limit: int) -> int:
     """A runtime lets its heap fill up before it collects in earnest, however little it has used so far."""
-    jvm = jvm_heap(advice.container, limit=0)
-    if not (heap := jvm or node_heap(advice.container)):
+    jvm = jvm_heap(advice.container, variables, limit=0)
+    if not (heap := jvm or node_heap(advice.container, variables)):
         return wanted
     if not heap.amount:
         if wanted < limit:

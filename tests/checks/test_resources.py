@@ -141,3 +141,42 @@ def test_an_autoscaler_does_not_reach_a_namesake_of_its_target(project, workload
     project.write(f"{scaler}/hpa.yaml", dump(autoscaler()))
     findings = project.lint(select=["autoscaler-without-request"])
     assert [finding.file.removesuffix("/web.yaml") for finding in findings] == blamed
+
+
+def options(**data):
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "jvm"}, "data": data}
+
+
+IMPORTED = {"envFrom": [{"configMapRef": {"name": "jvm"}}]}
+PICKED = {"name": "JAVA_OPTS", "valueFrom": {"configMapKeyRef": {"name": "jvm", "key": "JAVA_OPTS"}}}
+FROM_SECRET = {"name": "JAVA_OPTS", "valueFrom": {"secretKeyRef": {"name": "jvm", "key": "JAVA_OPTS"}}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "fires"),
+    [
+        (IMPORTED, True),
+        ({"env": [PICKED]}, True),
+        ({**IMPORTED, "env": [{"name": "JAVA_OPTS", "value": "-Xmx512m"}]}, False),
+        ({**IMPORTED, "env": [FROM_SECRET]}, False),
+        ({"envFrom": [{"configMapRef": {"name": "other"}}]}, False),
+    ],
+)
+def test_a_heap_from_a_config_map(project, fields, fires):
+    findings = project.lint(dump(options(JAVA_OPTS="-Xmx2g"), pod(sized(limits={"memory": "1Gi"}, **fields))))
+    assert [(finding.rule, finding.related[0].line) for finding in findings] == [("heap-above-limit", 6)] * fires
+
+
+@pytest.mark.parametrize(("size", "fires"), [("500m", True), ("500Mi", False), ("1288490188800m", False)])
+def test_millibytes_in_claims_and_quotas(found, size, fires):
+    def make(kind, spec):
+        return {"apiVersion": "v1", "kind": kind, "metadata": {"name": "data"}, "spec": spec}
+
+    claim = make(
+        "PersistentVolumeClaim", {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+    )
+    stateful = {**deployment(), "kind": "StatefulSet"}
+    stateful["spec"]["volumeClaimTemplates"] = [claim]
+    quota = make("ResourceQuota", {"hard": {"requests.memory": size, "requests.cpu": "500m"}})
+    for obj in (claim, stateful, quota):
+        assert found(obj) == ["memory-in-millibytes"] * fires

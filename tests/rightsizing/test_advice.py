@@ -205,3 +205,11 @@ def test_the_real_server_admits_what_fix_writes(project, program):
                 assert facts["containers"] == told
                 admitted += 1
     assert admitted > 60
+
+
+def test_the_limit_leaves_room_for_a_heap_from_a_config_map(project):
+    app = container(resources=resources("cpu=1", "memory=2Gi"), envFrom=[{"configMapRef": {"name": "jvm"}}])
+    data = {"JAVA_OPTS": "-Xmx1g"}
+    options = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "jvm", **SHOP}, "data": data}
+    [each] = run_case(project, [deployment(app, metadata=SHOP), options], rows()).result.recommendations
+    assert each.recommended.limits == {"memory": "1300Mi"}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check, workload_check
+from k8slint.checks.neighbours import variables_of
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.quantity import GI, MI, format_roughly, parse_quantity
 from k8slint.kube.runtimes import jvm_heap, node_heap
@@ -18,9 +19,11 @@ def heap(container: Container, workload: Workload, context: Context) -> Iterator
     limit = workload.limit_in_force(container, "memory")
     if limit < MI:  # None, or a slip of unit that has its own finding.
         return
-    jvm = jvm_heap(container, limit)
-    if not (setting := jvm or node_heap(container)):
+    variables = variables_of(container, workload, context.scope)
+    jvm = jvm_heap(container, variables, limit)
+    if not (setting := jvm or node_heap(container, variables)):
         return
+    related = (*setting.related, *_the_limit(container))
     allows = f"{quoted(setting.text)} lets the heap grow to {_size(setting.amount)}"
     cure = f"Keep the heap to about {limit * 3 // 4 // MI}Mi, or raise the limit."
     headroom = limit - setting.amount
@@ -30,13 +33,13 @@ def heap(container: Container, workload: Workload, context: Context) -> Iterator
         )
         # Node.js users raise the flag to mean "no cap of your own", and the heap grows only with live data.
         rule = "heap-above-limit" if jvm else "no-heap-headroom"
-        yield Problem(rule, setting.path, f"{message} {cure}", _the_limit(container))
+        yield Problem(rule, setting.path, f"{message} {cure}", related)
     elif headroom < min(limit * _HEADROOM_PERCENT // 100, _AMPLE_HEADROOM):
         message = (
             f"{allows}, which leaves {_size(headroom) if headroom else 'nothing'} of the memory limit "
             f"({_size(limit)}) for stacks, code and buffers, so the container is killed under load."
         )
-        yield Problem("no-heap-headroom", setting.path, f"{message} {cure}", _the_limit(container))
+        yield Problem("no-heap-headroom", setting.path, f"{message} {cure}", related)
 
 
 @workload_check("memory-volume-above-limit")

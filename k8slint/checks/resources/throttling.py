@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check
+from k8slint.checks.neighbours import variables_of
 from k8slint.kube.cgroups import CFS_PERIOD_US, cfs_quota_us
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.quantity import UNIT, format_quantity, whole_units
@@ -30,7 +31,7 @@ def too_many_threads(container: Container, workload: Workload, context: Context)
     limit = workload.limit_in_force(container, "cpu")
     if not (quota := cfs_quota_us(limit)):
         return
-    for setting in thread_counts(container):
+    for setting in thread_counts(container, variables_of(container, workload, context.scope)):
         threads = setting.amount // UNIT
         if threads >= _THREADS_PER_CPU * whole_units(limit):
             message = (
@@ -40,7 +41,7 @@ def too_many_threads(container: Container, workload: Workload, context: Context)
             )
             is_written = container.written("limits", "cpu")
             related = (SeeAlso(container.resource_path("limits", "cpu"), "the limit"),) if is_written else ()
-            yield Problem("too-many-threads", setting.path, message, related)
+            yield Problem("too-many-threads", setting.path, message, (*setting.related, *related))
 
 
 def _ms(microseconds: int) -> str:

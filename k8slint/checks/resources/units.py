@@ -6,7 +6,7 @@ from typing import NamedTuple
 from k8slint.checks.base import WORKLOADS, Context, object_check
 from k8slint.kube.cgroups import LARGEST_CPU
 from k8slint.kube.objects import KubeObject
-from k8slint.kube.paths import FieldPath, Json
+from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Fix, Problem, set_value
 from k8slint.kube.quantity import LARGEST, MI, UNIT, is_bytes, parse_quantity, suffix_of, whole_units
 from k8slint.kube.wording import counted, quoted
@@ -55,6 +55,26 @@ def units(obj: KubeObject, context: Context) -> Iterator[Problem]:
                 yield from _odd_bytes(Written((*path, resource), resource, text, side == "limits", block))
 
 
+@object_check("memory-in-millibytes", kinds=("PersistentVolumeClaim", "ResourceQuota", "StatefulSet"))
+def claims_and_quotas(obj: KubeObject, _: Context) -> Iterator[Problem]:
+    for path, quantities, outcome in _sizes_outside_pods(obj):
+        for name, text in quantities.items():
+            size = Written((*path, name), name.rpartition(".")[2], text, False, {})
+            if is_bytes(size.resource) and suffix_of(text) == "m" and 0 < size.amount < _LEAST_MEMORY:
+                yield _in_millibytes(size, outcome)
+
+
+def _sizes_outside_pods(obj: KubeObject) -> Iterator[tuple[FieldPath, Json, str]]:
+    if obj.key == "ResourceQuota":
+        yield ("spec", "hard"), obj.spec.get("hard", {}), "the quota admits nothing that needs any"
+        return
+    templates = range(len(obj.spec.get("volumeClaimTemplates", ())))
+    claims: list[FieldPath] = [("spec", "volumeClaimTemplates", index) for index in templates]
+    for claim in [()] if obj.key == "PersistentVolumeClaim" else claims:
+        path = (*claim, "spec", "resources", "requests")
+        yield path, dig(obj.data, *path) or {}, "the volume gets the smallest size that there is"
+
+
 def _resource_lists(obj: KubeObject, context: Context) -> Iterator[tuple[FieldPath, str, Json, Json]]:
     for workload in context.scope.workloads(obj):
         pod = workload.pod
@@ -95,11 +115,7 @@ def _odd_bytes(size: Written) -> Iterator[Problem]:
         yield _overflow(size)
     elif suffix == "m":
         outcome = "the container can never start" if size.resource == "memory" else "the pod is evicted at once"
-        message = (
-            f"{shown} is in thousandths of a byte, so {outcome if size.is_limit else 'it reserves nothing'}. "
-            f"Write {quoted(size.with_unit('Mi'))}."
-        )
-        yield Problem("memory-in-millibytes", size.path, message, fix=_respelt(size, size.with_unit("Mi")))
+        yield _in_millibytes(size, outcome if size.is_limit else "it reserves nothing")
     elif size.is_limit and size.resource == "memory":
         message = f"{shown} is {counted(whole_units(size.amount), 'byte')}, too little to start a container."
         if suffix:
@@ -110,6 +126,12 @@ def _odd_bytes(size: Written) -> Iterator[Problem]:
         outcome = "the pod is evicted at once" if size.is_limit else "it reserves nothing"
         message = f"{shown} means {counted(whole_units(size.amount), 'byte')}, so {outcome}. Add a unit, such as Mi."
         yield Problem("missing-unit", size.path, message)
+
+
+def _in_millibytes(size: Written, outcome: str) -> Problem:
+    meant = size.with_unit("Mi")
+    message = f"{quoted(size.text)} is in thousandths of a byte, so {outcome}. Write {quoted(meant)}."
+    return Problem("memory-in-millibytes", size.path, message, fix=_respelt(size, meant))
 
 
 def _overflow(written: Written) -> Problem:
