@@ -10,6 +10,7 @@ import hypothesis
 import pytest
 
 import k8slint
+from tests.oracle.cluster import Cluster
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -80,6 +81,24 @@ def program():
         return pytest.fail(message) if os.environ.get("CI") else pytest.skip(message)
 
     return find
+
+
+@pytest.fixture(scope="session")
+def control_plane(program):
+    """`with control_plane(controllers=["job"]) as cluster` starts a real one. See tests/oracle/cluster.py."""
+    for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"):
+        program(name)
+    return Cluster
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compile_once(tmp_path_factory):
+    """Where bytecode is not kept, each run of the command would spend most of its time compiling."""
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.dont_write_bytecode:
+            patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+            patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
+        yield
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import copy
 import os
 import random
+from functools import cache
 
 import pytest
 import yaml
@@ -17,10 +18,10 @@ ODD_VALUES += [[], [None], [[]], [{}], ["x"], [1], {}, {"": None}, {"x": []}, {"
 SEEDS = int(os.environ.get("K8SLINT_SEEDS", "12"))
 
 
+@cache
 def examples():
-    for rule in builtin_rules().values():
-        if rule.family != "syntax":
-            yield list(yaml.safe_load_all(example(rule, "Bad")))
+    rules = (rule for rule in builtin_rules().values() if rule.family != "syntax")
+    return [list(yaml.safe_load_all(example(rule, "Bad"))) for rule in rules]
 
 
 def slots(value):
@@ -45,7 +46,7 @@ def mutated(objects, chance):
 def write_mutations(project, seed):
     """Each in a namespace and a folder of its own, so that the objects of one example meet and no others."""
     chance = random.Random(seed)
-    for number, objects in enumerate(examples()):
+    for number, objects in enumerate(copy.deepcopy(examples())):
         for obj in objects:
             obj.setdefault("metadata", {}).setdefault("namespace", f"case-{number}")
         project.write(f"case-{number}/manifests/app.yaml", dump(*mutated(objects, chance)).encode())

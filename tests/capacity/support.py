@@ -8,23 +8,22 @@ from k8slint.engine.inventory import take_inventory
 from k8slint.kube.pod_templates import REQUIRED
 from k8slint.kube.scheduling.nodes import HOSTNAME
 from k8slint.report.plan.json_output import render_json
-from tests.manifests import container, deployment, dump
+from tests import manifests
+from tests.manifests import container, dump, in_namespace, make, replicated
 
+SHOP = {"namespace": "shop"}
 THREE = "count=3,cpu=4,memory=16Gi"
 
 
 def node(name, cpu="4", labels=None, **spec):
     status = {"allocatable": {"cpu": cpu, "memory": "16Gi", "pods": "110"}}
-    metadata = {"name": name, "labels": {HOSTNAME: name, **(labels or {})}}
-    return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status}
+    return make("v1", "Node", name, {"labels": {HOSTNAME: name, **(labels or {})}}, spec=spec, status=status)
 
 
 def app(name="web", replicas=1, cpu="1", memory="1Gi", limits=None, namespace="shop", **spec):
     requests = {key: value for key, value in {"cpu": cpu, "memory": memory}.items() if value}
     resources = {"requests": requests, "limits": limits or {}}
-    obj = deployment(container(resources=resources), name=name, metadata={"namespace": namespace}, **spec)
-    obj["spec"]["replicas"] = replicas
-    return obj
+    return replicated(replicas, container(resources=resources), name=name, metadata={"namespace": namespace}, **spec)
 
 
 def daemon(name="agent", **fields):
@@ -36,22 +35,15 @@ def daemon(name="agent", **fields):
 def job(name="batch", kind="Job", cpu="1", **spec):
     spec |= {"template": app(name, cpu=cpu, restartPolicy="Never")["spec"]["template"]}
     spec = spec if kind == "Job" else {"schedule": "0 3 * * *", "jobTemplate": {"spec": spec}}
-    return {"apiVersion": "batch/v1", "kind": kind, "metadata": {"name": name, "namespace": "shop"}, "spec": spec}
+    return make("batch/v1", kind, name, SHOP, spec=spec)
 
 
-def autoscaler(least, most, name="web"):
-    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
-    return {
-        "apiVersion": "autoscaling/v2",
-        "kind": "HorizontalPodAutoscaler",
-        "metadata": {"name": name, "namespace": "shop"},
-        "spec": {"scaleTargetRef": target, "minReplicas": least, "maxReplicas": most},
-    }
+def autoscaler(least, most):
+    return in_namespace("shop", manifests.autoscaler(least, most))
 
 
 def quota(hard, **spec):
-    metadata = {"name": "compute", "namespace": "shop"}
-    return {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": {"hard": hard, **spec}}
+    return manifests.quota(hard, metadata=SHOP, **spec)
 
 
 def term(side, name, key=HOSTNAME, **fields):

@@ -1,5 +1,5 @@
 from tests.capacity.support import app, autoscaler, daemon, job, plan, quota
-from tests.manifests import dump, pod
+from tests.manifests import dump, make, pod
 
 
 def pods(report):
@@ -84,5 +84,5 @@ def test_an_amount_that_cannot_be_read_is_trouble(project):
 
 
 def test_pods_that_an_operator_makes_are_not_checked(project):
-    release = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": {"name": "db"}}
+    release = make("helm.toolkit.fluxcd.io/v2", "HelmRelease")
     assert [each["category"] for each in plan(project, release)["summary"]["not_checked"]] == ["indirect-pods"]

@@ -9,8 +9,7 @@ from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.node_sets import members
 from k8slint.kube.scheduling.nodes import ZONE
 from tests.capacity.support import THREE, apart, app, beside, counts, daemon, node, plan, spread
-from tests.manifests import container, pod
-from tests.oracle.cluster import Cluster as RealCluster
+from tests.manifests import container, make, pod, priority_class
 from tests.oracle.compare_scheduling import compare
 from tests.oracle.random_clusters import model, random_node, random_pod
 
@@ -72,7 +71,7 @@ def test_a_chain_of_affinities_is_followed_in_any_order(project):
 
 
 def test_the_lower_priority_stays_pending(project):
-    urgent = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "up"}, "value": 9}
+    urgent = priority_class("up", 9)
     report = plan(project, urgent, app("big", 3, cpu="4"), app("small", priorityClassName="up"))
     assert only_pending(report)["name"] == "big"
 
@@ -106,7 +105,7 @@ def test_a_pod_that_names_its_node_passes_no_schedule_taints(project):
 
 
 def test_a_runtime_class_adds_its_overhead_and_selector(project):
-    runtime = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "vm"}, "handler": "kata"}
+    runtime = make("node.k8s.io/v1", "RuntimeClass", "vm", handler="kata")
     runtime |= {"overhead": {"podFixed": {"cpu": "250m"}}, "scheduling": {"nodeSelector": {"vm": "yes"}}}
     report = plan(project, runtime, node("a"), node("b", labels={"vm": "yes"}), app(runtimeClassName="vm"), pools=())
     assert [node["requests"]["cpu"] for node in report["nodes"]] == ["0", "1250m"]
@@ -152,10 +151,8 @@ def test_verdicts_agree_with_an_exhaustive_search():
     assert 50 < proven < 350
 
 
-def test_the_real_scheduler_agrees(program):
-    for name in ("etcd", "kube-apiserver", "kube-scheduler"):
-        program(name)
-    with RealCluster(scheduler=True) as cluster:
+def test_the_real_scheduler_agrees(control_plane):
+    with control_plane(scheduler=True) as cluster:
         verdicts = list(compare(cluster, seed=0, cases=4))
     assert [verdict for verdict in verdicts if not verdict.agrees] == []
     assert {bool(verdict.chosen) for verdict in verdicts} == {True, False}

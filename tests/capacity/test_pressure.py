@@ -1,5 +1,5 @@
 from tests.capacity.support import app, plan
-from tests.manifests import container, pod
+from tests.manifests import container, pod, priority_class
 
 ONE = ["cpu=4,memory=16Gi"]
 
@@ -33,10 +33,9 @@ def test_a_pod_level_limit_is_shared_and_finished_init_containers_get_nothing(pr
 
 
 def test_eviction_goes_by_excess_and_priority_and_not_by_class(project):
-    high = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 9}
     node = only_node(
         project,
-        high,
+        priority_class("high", 9),
         app("guaranteed", limits={"cpu": "1", "memory": "1Gi"}),
         app("critical", cpu=None, memory=None, priorityClassName="system-cluster-critical"),
         app("favoured", cpu=None, memory=None, priorityClassName="high"),

@@ -1,9 +1,12 @@
 import pytest
 
-from tests.checks.objects import (
+from tests.manifests import (
     as_kind,
     autoscaler,
     budget,
+    container,
+    deployment,
+    dump,
     in_namespace,
     job,
     make,
@@ -12,7 +15,6 @@ from tests.checks.objects import (
     service,
     with_spec,
 )
-from tests.manifests import container, deployment, dump
 
 BLOCKS = "budget-blocks-drain"
 BUDGETS = [

@@ -2,10 +2,8 @@
 
 import pytest
 
-from tests.checks.objects import HTTP, budget, replicated, service
 from tests.checks.test_availability import BUDGETS
-from tests.manifests import container, pod
-from tests.oracle.cluster import Cluster
+from tests.manifests import HTTP, budget, container, pod, replicated, service
 
 _READY = {
     "phase": "Running",
@@ -23,10 +21,8 @@ _COLLECTIONS = {
 
 
 @pytest.fixture(scope="module")
-def cluster(program):
-    for name in ("etcd", "kube-apiserver", "kube-controller-manager"):
-        program(name)
-    with Cluster(controllers=["deployment", "replicaset", "disruption", "endpoint"]) as running:
+def cluster(control_plane):
+    with control_plane(controllers=["deployment", "replicaset", "disruption", "endpoint"]) as running:
         yield running
 
 

@@ -1,7 +1,6 @@
 import pytest
 
-from tests.checks.objects import as_kind, with_spec
-from tests.manifests import container, deployment, pod
+from tests.manifests import as_kind, container, deployment, pod, with_spec
 
 DIGEST = "sha256:" + "ab" * 32
 

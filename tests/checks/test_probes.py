@@ -1,7 +1,6 @@
 import pytest
 
-from tests.checks.objects import HTTP, as_kind, job, service
-from tests.manifests import container, deployment, dump, pod
+from tests.manifests import HTTP, as_kind, container, deployment, dump, job, pod, service
 
 
 def get(port, **timing):

@@ -1,19 +1,22 @@
 import pytest
 
 import k8slint
-from tests.checks.objects import (
+from tests.manifests import (
     HTTP,
     as_kind,
     autoscaler,
     budget,
     config_map,
+    container,
+    deployment,
+    dump,
     in_namespace,
     ingress,
     make,
+    pod,
     scaled_object,
     service,
 )
-from tests.manifests import container, deployment, dump, pod
 
 NOTHING = "service-selects-nothing"
 DATABASE = make("postgresql.cnpg.io/v1", "Cluster", "db", spec={})

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.manifests import SOUND, container, deployment, dump, pod
+from tests.manifests import SOUND, container, deployment, dump, make, pod
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_heap_under_a_limit_of_1gi(found, fields, expected):
 def autoscaler(api_version="autoscaling/v2", **spec):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
     spec = {"scaleTargetRef": target, "maxReplicas": 5, **spec}
-    return {"apiVersion": api_version, "kind": "HorizontalPodAutoscaler", "metadata": {"name": "web"}, "spec": spec}
+    return make(api_version, "HorizontalPodAutoscaler", spec=spec)
 
 
 UTILISATION = {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 70}}

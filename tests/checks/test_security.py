@@ -1,7 +1,6 @@
 import pytest
 
-from tests.checks.objects import as_kind, config_map, ingress, make
-from tests.manifests import SOUND, container, deployment, dump, pod
+from tests.manifests import SOUND, as_kind, config_map, container, deployment, dump, ingress, make, pod
 
 RBAC = "rbac.authorization.k8s.io"
 

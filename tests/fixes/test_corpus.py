@@ -6,7 +6,7 @@ from pathlib import Path
 
 from k8slint.kube.paths import dig
 from k8slint.parsing.documents import read_documents
-from tests.oracle.cluster import WORKLOADS, Cluster, json_objects
+from tests.oracle.cluster import WORKLOADS, json_objects
 
 FIX_EVERYTHING = ("--fix", "--unsafe-fixes", "--profile", "all")
 ACCOUNT_KEYS = ("serviceAccountName", "serviceAccount")
@@ -34,9 +34,8 @@ def with_their_pods(cluster, objects):
     return Counter((obj["kind"], obj["metadata"].get("generateName") or obj["metadata"]["name"]) for obj in working)
 
 
-def test_fixes_settle_and_the_api_server_accepts_what_it_accepted(project, corpus, program):
-    for name in ("kube-apiserver", "etcd", "kubectl", "helm"):
-        program(name)
+def test_fixes_settle_and_the_api_server_accepts_what_it_accepted(project, corpus, program, control_plane):
+    program("helm")
     shutil.copytree(corpus, ".", dirs_exist_ok=True, copy_function=shutil.copyfile)
     before = contents()
     assert "bug in k8slint" not in project.run(*FIX_EVERYTHING).stderr
@@ -45,7 +44,7 @@ def test_fixes_settle_and_the_api_server_accepts_what_it_accepted(project, corpu
     assert contents() == after
 
     changed = [path for path in before if after[path] != before[path] and path.parts[0] in ("plain", "rendered")]
-    with Cluster() as cluster:
+    with control_plane() as cluster:
         prepare(cluster, [before[path] for path in changed])
         # Pods come last, since trying one makes its service account, which could then not be created.
         replies = [accepted(cluster, folder, changed) for folder in (corpus, project.root)]

@@ -6,16 +6,13 @@ from k8slint.kube.apis.availability import judge_api
 from k8slint.kube.decoding import decode_object
 from k8slint.kube.objects import Home
 from k8slint.kube.problems import Edit
+from tests.manifests import make
 
 TEMPLATE = {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "app", "image": "web:1"}]}}
 
 
-def manifest(api_version, kind, **fields):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "web"}, **fields}
-
-
 def judged(api_version, kind, version=34, **fields):
-    return judge_api(decode_object(manifest(api_version, kind, **fields), version, Home(), None)[0], version)
+    return judge_api(decode_object(make(api_version, kind, **fields), version, Home(), None)[0], version)
 
 
 @pytest.mark.parametrize(
@@ -98,20 +95,20 @@ def test_no_fix_where_the_result_would_be_refused_or_mean_something_else(api_ver
 
 
 def test_a_removed_api_is_the_only_error_of_its_object(project):
-    findings = project.lint(json.dumps(manifest("extensions/v1beta1", "Deployment", spec={"template": TEMPLATE})))
+    findings = project.lint(json.dumps(make("extensions/v1beta1", "Deployment", spec={"template": TEMPLATE})))
     assert [(f.rule, f.path) for f in findings if f.severity == "error"] == [("removed-api", "apiVersion")]
 
 
 @pytest.mark.parametrize(
     "patch",
     [
-        manifest("admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration"),
-        manifest("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", spec={"conversion": {}}),
-        manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", spec={"conversion": {"strategy": "Webhook"}}),
+        make("admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration"),
+        make("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", spec={"conversion": {}}),
+        make("apiextensions.k8s.io/v1", "CustomResourceDefinition", spec={"conversion": {"strategy": "Webhook"}}),
     ],
 )
 def test_a_patch_that_no_kustomization_names_is_not_judged(project, program, patch):
     program("kustomize", "kubectl")
     project.write("kustomization.yaml", "resources: [app.yaml]")
     project.write("patches/unused.yaml", json.dumps(patch))
-    assert project.lint(json.dumps(manifest("v1", "ServiceAccount"))) == []
+    assert project.lint(json.dumps(make("v1", "ServiceAccount"))) == []

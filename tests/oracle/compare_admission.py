@@ -10,12 +10,12 @@ import json
 import random
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 import k8slint
 from k8slint.kube.schemas.kinds import plural_of
+from tests.manifests import container, limit_range, make, pod, quota
 from tests.oracle.cluster import Cluster, pod_of
 from tests.oracle.random_policies import random_case
 from tests.oracle.random_schemas import mutated, random_crd, random_resource
@@ -71,7 +71,7 @@ def compare_policies(cluster, seed, count):
                 obj["metadata"]["namespace"] = name
             _install(cluster, namespace, policies)
             cases.append((name, [namespace, *policies], objects))
-    time.sleep(1)  # Admission reads from caches that trail the writes.
+    _await_caches(cluster, f"last-{seed}")
     verdicts = [Verdict([*given, *objects], _first_refusal(cluster, name, objects)) for name, given, objects in cases]
     return with_lint(cluster, verdicts)
 
@@ -94,6 +94,23 @@ def _install(cluster, namespace, policies):
             assert cluster.request("PATCH", path, status).ok
 
 
+def _await_caches(cluster, name):
+    """Admission reads from caches that trail the writes. Once it has seen one more change, it has seen all before."""
+    _install(cluster, make("v1", "Namespace", name), [limit_range(max={"cpu": "9"}), quota({"pods": "9"})])
+    probe = pod(container(resources={"limits": {"cpu": "2"}}))
+
+    def refusal():
+        return _dry_run(cluster, name, probe) or ""
+
+    # What a cache lacks is fetched once and then kept, so after this only the cache can bring a change.
+    cluster.wait_for("the policies", lambda: not refusal())
+    place = f"/api/v1/namespaces/{name}"
+    assert cluster.request("PATCH", f"{place}/resourcequotas/compute/status", {"status": {"hard": {"pods": "0"}}}).ok
+    cluster.wait_for("the quota", lambda: "exceeded quota" in refusal())
+    assert cluster.request("PATCH", f"{place}/limitranges/bounds", {"spec": limit_range(max={"cpu": "1"})["spec"]}).ok
+    cluster.wait_for("the LimitRange", lambda: "maximum cpu" in refusal())
+
+
 def _first_refusal(cluster, namespace, objects):
     replies = (create(cluster, namespace, made) for obj in objects for made in _with_replicas(obj))
     return next((reply.body["message"] for reply in replies if not reply.ok), None)
@@ -106,8 +123,8 @@ def _with_replicas(obj):
         metadata = {"name": f"{obj['metadata']['name']}-{ordinal}"}
         for claim in obj["spec"].get("volumeClaimTemplates", ()):
             yield {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": claim["spec"]}
-        pod = pod_of(obj)
-        yield {"apiVersion": "v1", "kind": "Pod", **pod, "metadata": pod["metadata"] | metadata}
+        made = pod_of(obj)
+        yield {"apiVersion": "v1", "kind": "Pod", **made, "metadata": made["metadata"] | metadata}
 
 
 def compare_resources(cluster, seed, count):

@@ -7,6 +7,7 @@ from k8slint.engine.inventory import take_inventory
 from k8slint.rightsizing.advising import advise_all
 from k8slint.rightsizing.records import Policy
 from k8slint.rightsizing.usage.files import read_usage
+from tests import manifests
 from tests.manifests import container, deployment, dump
 
 HEADER = "timestamp,namespace,pod,container,cpu,memory"
@@ -27,8 +28,7 @@ def web(requests="", limits="", **fields):
 
 
 def limit_range(**item):
-    spec = {"limits": [{"type": "Container", **item}]}
-    return {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "bounds", **SHOP}, "spec": spec}
+    return manifests.limit_range(metadata=SHOP, **item)
 
 
 def rows(cpu="200m", memory="400Mi", *, pod=POD, name="app", namespace="shop", hours=HOURS):

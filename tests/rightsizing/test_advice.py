@@ -4,7 +4,8 @@ import pytest
 
 from k8slint.kube.quantity import format_quantity, parse_quantity
 from k8slint.rightsizing.sizing import rounded_up
-from tests.manifests import container, deployment
+from tests.manifests import container, deployment, make
+from tests.oracle.cluster import pod_facts
 from tests.rightsizing.support import (
     SHOP,
     advice,
@@ -26,7 +27,7 @@ def java(options, limit):
 
 def autoscaler(api_version="autoscaling/v2", kind="HorizontalPodAutoscaler", **spec):
     spec = {"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "maxReplicas": 9, **spec}
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "web", **SHOP}, "spec": spec}
+    return make(api_version, kind, metadata=SHOP, spec=spec)
 
 
 def cpu_metric(**target):
@@ -180,17 +181,13 @@ def random_case(rng, namespace):
     return [*bounds, deployment(*parts, metadata=metadata, **own)], lines
 
 
-def test_the_real_server_admits_what_fix_writes(project, program):
-    from tests.oracle.cluster import Cluster, pod_facts
-
-    for name in ("etcd", "kube-apiserver"):
-        program(name)
+def test_the_real_server_admits_what_fix_writes(project, control_plane):
     cases = [random_case(random.Random(seed), f"case{seed}") for seed in range(120)]
     objects = [obj for case, _ in cases for obj in case]
     write_case(project, objects, [line for _, lines in cases for line in lines])
     advised = project.json("rightsize", "--usage", "usage.csv", "--fix", "--kube-version", "1.34")["recommendations"]
     admitted = 0
-    with Cluster() as cluster:
+    with control_plane() as cluster:
         for old, new in zip(objects, load(project, "app.yaml"), strict=True):
             namespace = old["metadata"]["namespace"]
             if old["kind"] == "LimitRange":

@@ -45,17 +45,13 @@ def test_a_workload_takes_only_its_own_pods(project, kind, name, own, others):
     assert [other for other in others if owners(project, objects, other)] == []
 
 
-def test_names_that_the_real_controllers_give(project, program):
-    from tests.oracle.cluster import Cluster
-
-    for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl"):
-        program(name)
+def test_names_that_the_real_controllers_give(project, control_plane):
     names = [f"n{length}-{LONG}"[:length].rstrip("-") for length in (8, 46, 47, 48, 52, 56, 57, 58, 62)]
     objects = [workload("Deployment", f"d{name}") for name in names]
     objects += [workload("Job", f"j{name}") for name in names]
     objects += [workload("Job", f"i{name}"[:60].rstrip("-"), completionMode="Indexed", completions=1) for name in names]
     objects += [workload("StatefulSet", "store"), workload("ReplicaSet", f"r{LONG}")]
-    with Cluster(controllers=["deployment", "replicaset", "job", "statefulset"]) as cluster:
+    with control_plane(controllers=["deployment", "replicaset", "job", "statefulset"]) as cluster:
         cluster.ensure_namespace("shop")
         created = cluster.kubectl("create", "-f", "-", stdin=dump(*objects).encode())
         assert created.returncode == 0, created.stderr

@@ -2,42 +2,38 @@ import json
 
 import pytest
 
+from tests import manifests
+from tests.manifests import container, make, replicated
+
 ENFORCE = "pod-security.kubernetes.io/enforce"
 
 
-def manifest(kind, name, spec, api_version="v1", **metadata):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **metadata}, "spec": spec}
-
-
 def quota(hard, **metadata):
-    return manifest("ResourceQuota", "team", {"hard": hard}, **metadata)
+    return manifests.quota(hard, "team", metadata)
 
 
-def limit_range(name="sizes", type="Container", **item):
-    return manifest("LimitRange", name, {"limits": [{"type": type, **item}]})
-
-
-def pod_spec(**resources):
-    return {"containers": [{"name": "app", "image": "web:1", "resources": resources}]}
+def limit_range(name="sizes", **item):
+    return manifests.limit_range(name, **item)
 
 
 def pod(**resources):
-    return manifest("Pod", "web", pod_spec(**resources))
+    return manifests.pod(container(resources=resources))
+
+
+def requesting(cpu):
+    return container(resources={"requests": {"cpu": cpu}})
 
 
 def deployment(name, replicas, cpu, **metadata):
-    template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec(requests={"cpu": cpu})}
-    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
-    return manifest("Deployment", name, spec, "apps/v1", **metadata)
+    return replicated(replicas, requesting(cpu), name=name, metadata=metadata)
 
 
 def job(name, cpu, **metadata):
-    template = {"spec": {**pod_spec(requests={"cpu": cpu}), "restartPolicy": "Never"}}
-    return manifest("Job", name, {"template": template}, "batch/v1", **metadata)
+    return manifests.job(requesting(cpu)) | {"metadata": {"name": name, **metadata}}
 
 
 def namespace(level):
-    return manifest("Namespace", "shop", {}, labels={ENFORCE: level})
+    return make("v1", "Namespace", "shop", {"labels": {ENFORCE: level}})
 
 
 def write(project, name, *objects):
@@ -90,7 +86,7 @@ def test_rival_defaults_refuse_only_if_each_would(project, request_, count):
         [limit_range(default={"cpu": "${CPU}"}), quota({"limits.cpu": "1"}), pod()],
         [quota({"requests.cpu": "1"}), pod(limits={"cpu": "${CPU}"})],
         [quota({"requests.cpu": "1"}, namespace="other"), pod()],
-        [quota({"cpu": "1"}), manifest("Service", "web", {"template": {"spec": pod_spec()}}, "serving.knative.dev/v1")],
+        [quota({"cpu": "1"}), make("serving.knative.dev/v1", "Service", spec={"template": {"spec": pod()["spec"]}})],
     ],
     ids=["refused policy", "unknown default", "unknown limit", "other namespace", "an operator adds to the pod"],
 )
@@ -134,7 +130,7 @@ def test_copies_of_one_object_count_once(project):
 def test_an_autoscaler_counts_at_its_minimum(project):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
     spec = {"scaleTargetRef": target, "minReplicas": 3, "maxReplicas": 9}
-    scaler = manifest("HorizontalPodAutoscaler", "web", spec, "autoscaling/v2")
+    scaler = make("autoscaling/v2", "HorizontalPodAutoscaler", spec=spec)
     assert refusals(project, quota({"pods": "3"}), deployment("web", 1, "1"), scaler) == []
     assert (
         "only 2 of the 3 pods" in refusals(project, quota({"pods": "2"}), deployment("web", 1, "1"), scaler)[0].message
@@ -161,9 +157,9 @@ def test_what_restricted_lacks_is_one_finding_that_its_fix_cures(project):
 
 @pytest.mark.parametrize(("version", "count"), [("1.34", 1), ("1.35", 0)])
 def test_a_user_namespace_excuses_root_from_1_35(project, version, count):
-    spec = {**pod_spec(), "hostUsers": False, "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}}}
+    spec = {**pod()["spec"], "hostUsers": False, "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}}}
     spec["containers"][0]["securityContext"] = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-    rooted = manifest("Pod", "web", spec, namespace="shop")
+    rooted = make("v1", "Pod", metadata={"namespace": "shop"}, spec=spec)
     assert len(refusals(project, namespace("restricted"), rooted, kube_version=version)) == count
 
 

@@ -2,15 +2,12 @@
 
 import pytest
 
-from tests.oracle.cluster import Cluster
 from tests.oracle.compare_admission import COMPARISONS
 
 
 @pytest.fixture(scope="module")
-def cluster(program):
-    program("etcd")
-    program("kube-apiserver")
-    with Cluster() as running:
+def cluster(control_plane):
+    with control_plane() as running:
         yield running
 
 

@@ -9,7 +9,6 @@ import yaml
 
 from k8slint.kube.paths import dig
 from tests.manifests import dump
-from tests.oracle.cluster import Cluster
 from tests.oracle.compare_validation import Judge, compare
 from tests.oracle.mutations import load_seeds
 
@@ -51,9 +50,8 @@ CASES = [make_case(title, BASES[title], patch) for title, patches in load("cases
 
 
 @pytest.fixture(scope="module")
-def judge(program):
-    program("kube-apiserver")
-    with Cluster() as cluster:
+def judge(control_plane):
+    with control_plane() as cluster:
         yield Judge(cluster)
 
 

@@ -9,17 +9,12 @@ from k8slint.kube.decoding import decode_object
 from k8slint.kube.objects import Home
 from k8slint.kube.validation import validate
 from k8slint.kube.versions import NEWEST, OLDEST
-from tests.manifests import container, deployment, dump, pod
-from tests.oracle.cluster import Cluster
+from tests.manifests import container, deployment, dump, make, pod
 from tests.oracle.mutations import Mutator, load_seeds
 
 
 def refusals(project, *objects, **options):
     return [finding for finding in project.lint(dump(*objects), **options) if finding.stage == "apply"]
-
-
-def plain(kind, api_version="v1", **fields):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "web"}, **fields}
 
 
 def stateful_set(*containers, name="web"):
@@ -80,7 +75,7 @@ def test_a_volume_that_several_containers_miss_is_one_finding(project):
 
 
 def test_nothing_follows_from_a_misspelt_field(project):
-    service = plain("Service", spec={"typ": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]})
+    service = make("v1", "Service", spec={"typ": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]})
     assert [finding.rule for finding in refusals(project, service)] == ["unknown-field"]
 
 
@@ -101,18 +96,18 @@ def test_a_custom_resource_may_leave_things_to_its_operator(project):
     [("example.com/v1", ["invalid-name"]), ("authorization.openshift.io/v1", []), ("builtin", [])],
 )
 def test_name_of_a_custom_kind(project, api_version, rules):
-    obj = plain("Widget", api_version, metadata={"name": "system:Web"})
+    obj = make(api_version, "Widget", metadata={"name": "system:Web"})
     assert [finding.rule for finding in refusals(project, obj)] == rules
 
 
 @pytest.mark.parametrize(("size", "rules"), [(1024 * 1024, []), (1024 * 1024 + 1, ["too-large"])])
 def test_data_is_measured_in_decoded_bytes(project, size, rules):
-    obj = plain("ConfigMap", data={"text": "é" + "a" * (size - 3)}, binaryData={"one": "YQ=="})
+    obj = make("v1", "ConfigMap", data={"text": "é" + "a" * (size - 3)}, binaryData={"one": "YQ=="})
     assert [finding.rule for finding in refusals(project, obj)] == rules
 
 
 def test_a_refused_secret_is_not_shown(project):
-    secret = plain("Secret", type="kubernetes.io/dockerconfigjson", stringData={".dockerconfigjson": "hunter2"})
+    secret = make("v1", "Secret", type="kubernetes.io/dockerconfigjson", stringData={".dockerconfigjson": "hunter2"})
     secret["stringData"]["bad key"] = "hunter2"
     project.write("app.yaml", dump(secret))
     result = project.run("check", "app.yaml")
@@ -123,11 +118,11 @@ def test_a_refused_secret_is_not_shown(project):
 
 def test_an_encrypted_secret_may_hold_what_its_type_needs(project):
     data = dict.fromkeys(("tls.crt", "tls.key"), "ENC[AES256_GCM,data:YQ==]")
-    assert refusals(project, plain("Secret", type="kubernetes.io/tls", data=data, sops={"mac": "ENC[]"})) == []
+    assert refusals(project, make("v1", "Secret", type="kubernetes.io/tls", data=data, sops={"mac": "ENC[]"})) == []
 
 
 def test_a_run_imports_only_the_topics_that_it_needs(project):
-    project.write("app.yaml", dump(plain("ConfigMap")))
+    project.write("app.yaml", dump(make("v1", "ConfigMap")))
     code = "import sys, k8slint; k8slint.lint('app.yaml'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "k8slint.kube.validation.config_data" in modules
@@ -143,12 +138,11 @@ def test_every_refusal_of_a_mutant_ends_with_a_cure(version):
     assert [message for message in messages if ". " not in message or not message.endswith((".", "?"))] == []
 
 
-def test_a_long_statefulset_name_really_makes_no_pods(project, program):
-    program("kube-controller-manager")
+def test_a_long_statefulset_name_really_makes_no_pods(project, control_plane):
     fitting, too_long = stateful_set(name="a" * 52), stateful_set(name="b" * 58)
     findings = project.lint(dump(fitting, too_long), select="long-statefulset-name")
     assert [finding.object.name for finding in findings] == ["b" * 58]
-    with Cluster(controllers=["statefulset"]) as cluster:
+    with control_plane(controllers=["statefulset"]) as cluster:
         cluster.ensure_namespace("default")
         for obj in (fitting, too_long):
             assert cluster.request("POST", "/apis/apps/v1/namespaces/default/statefulsets", obj).ok
@@ -174,5 +168,5 @@ def test_a_shells_variable_hides_no_advice(project):
 
 
 def test_a_dollar_in_a_secret_is_not_quoted_as_a_placeholder(project):
-    [finding] = refusals(project, plain("Secret", data={"password": "$ECRET_1"}))
+    [finding] = refusals(project, make("v1", "Secret", data={"password": "$ECRET_1"}))
     assert (finding.rule, "ECRET" in finding.message) == ("wrong-type", False)
