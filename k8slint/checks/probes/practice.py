@@ -47,8 +47,8 @@ def identical(container: Container, _workload: Workload, _context: Context) -> I
         yield Problem(
             "identical-probes",
             (*container.path, "livenessProbe"),
-            f"This makes the same check as the readiness probe, and gives up after {_patience(live)} s against "
-            f"{_patience(ready)} s. A busy container is restarted before it can recover out of traffic. "
+            f"This restarts the container after {_patience(live)}s of failures. The readiness probe makes the same "
+            f"check and stops its traffic only after {_patience(ready)}s, so a busy container has no time to recover. "
             "Raise `failureThreshold`, or check less here.",
             related=(SeeAlso((*container.path, "readinessProbe"), "the readiness probe"),),
             on_key=True,

@@ -6,6 +6,7 @@ from k8slint.checks.base import Context, workload_check
 from k8slint.checks.neighbours import deployed_together
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scaling import autoscaler_of, utilisation_targets
+from k8slint.kube.wording import named
 from k8slint.kube.workloads import Workload
 
 
@@ -22,8 +23,8 @@ def autoscaler_without_request(workload: Workload, context: Context) -> Iterator
             is_measured = container.role != "init" and target.container in (None, container.name)
             if is_measured and target.resource not in container.requests:
                 message = (
-                    f"{scaler.obj} scales on {target.resource} use as a share of the request, and this container has "
-                    f"none, so the metric always fails. Set `resources.requests.{target.resource}`."
+                    f"{scaler.obj} scales on {named(target.resource)} use as a share of the request, and this "
+                    f"container has none, so the metric always fails. Set `resources.requests.{target.resource}`."
                 )
                 related = (SeeAlso(target.path, "the autoscaler's target", scaler.obj),)
                 path = container.resource_path("requests", target.resource)

@@ -7,7 +7,7 @@ from k8slint.kube.admission.quota import matches_pod
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope
-from k8slint.kube.wording import listed
+from k8slint.kube.wording import listed, named
 from k8slint.kube.workloads import QOS_RESOURCES, Workload
 
 _DEMANDS = {
@@ -33,7 +33,7 @@ def unmet_demands(workload: Workload, quotas: Sequence[KubeObject], scope: Scope
             yield Problem(
                 "quota-needs-resources",
                 (*container.path, "resources", *next(iter(unmet))),
-                f"This container has no {listed((f'{name} {side[:-1]}' for side, name in unmet), 'or')}, so "
+                f"This container has no {listed((f'{named(name)} {side[:-1]}' for side, name in unmet), 'or')}, so "
                 f"{listed(owners)} {'refuses' if len(owners) == 1 else 'refuse'} {subject(workload.obj)}. "
                 f"Set {'it' if len(unmet) == 1 else 'them'}, or give the namespace a LimitRange with defaults.",
                 tuple(unmet.values()),
