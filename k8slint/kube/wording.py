@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+REFUSED = "so the API server refuses this"
+
 _LONGEST_QUOTE = 80
 
 

@@ -1,5 +1,7 @@
 """What the rules say of disruption budgets and Services, put to the real controllers."""
 
+import re
+
 import pytest
 
 from tests.checks.test_availability import BUDGETS
@@ -59,7 +61,9 @@ class Namespace:
             lambda: all(item["status"]["currentHealthy"] == replicas for item in self.items("PodDisruptionBudget")),
         )
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
-        return self.cluster.request("POST", self.path("Pod", name, "eviction"), eviction).ok
+        reply = self.cluster.request("POST", self.path("Pod", name, "eviction"), eviction)
+        assert reply.ok or re.search("disruption budget|PodDisruptionBudget", reply.body["message"]), reply.body
+        return reply.ok
 
 
 @pytest.mark.parametrize("case", range(len(BUDGETS)))

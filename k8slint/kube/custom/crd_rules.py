@@ -80,8 +80,9 @@ def _version_problems(crd: KubeObject, version: Json, path: FieldPath) -> Iterat
         yield refusal(schema_path, "This version has no `schema.openAPIV3Schema`", "Add one.")
     else:
         yield from schema_problems(crd, schema_path)
-    for keyword in (*JUNCTORS, "default", "not") if dig(version, "subresources", "status") is not None else ():
-        if dig(schema, keyword):
+    has_status = dig(version, "subresources", "status") is not None
+    for keyword in (*JUNCTORS, "default", "not"):
+        if has_status and dig(schema, keyword):
             fault = f"With the status subresource, the root of a schema cannot have `{keyword}`"
             yield refusal((*schema_path, keyword), fault, "Move it under `spec`.", on_key=True)
     for index, column in enumerate(version.get("additionalPrinterColumns", ())):

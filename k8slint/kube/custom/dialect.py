@@ -31,8 +31,9 @@ def _dialect(base: Any) -> Any:
         "required": _required,
         "pattern": _pattern,
         "format": _format,
+        "multipleOf": _multiple_of,
     }
-    return validators.extend(base, keywords | {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+    return validators.extend(base, keywords)  # type: ignore[no-untyped-call]
 
 
 def _type(validator: Any, types: str | list[str], value: Any, schema: Json) -> Errors:
@@ -51,7 +52,9 @@ def _int_or_string(_: Any, is_on: bool, value: Any, schema: Json) -> Errors:
 
 def _required(_: Any, names: list[str], value: Any, schema: Json) -> Errors:
     """One error for each name, at the path that it would have. The server fills in one that has a default."""
-    for name in names if isinstance(value, dict) else ():
+    if not isinstance(value, dict):
+        return
+    for name in names:
         if name not in value and dig(schema, "properties", name, "default") is None:
             yield ValidationError("missing", path=[name])
 

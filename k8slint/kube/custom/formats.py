@@ -23,7 +23,8 @@ def _is_date(text: str) -> bool:
 
 
 def _is_date_time(text: str) -> bool:
-    day, time, *_ = *text.lower().split("t"), ""
+    day, _, rest = text.lower().partition("t")
+    time = rest.partition("t")[0]  # The server ignores whatever follows a second one.
     return _is_date(day) and bool(re.fullmatch(r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?(z|[-+]\d\d:\d\d)", time))
 
 

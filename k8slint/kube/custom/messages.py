@@ -4,11 +4,11 @@ from typing import Any
 
 from jsonschema import ValidationError
 
-from k8slint.kube.custom.structure import INT_OR_STRING, REFUSED, RULE
+from k8slint.kube.custom.structure import INT_OR_STRING, RULE
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Problem, set_value
 from k8slint.kube.schemas.wrong_types import explain_wrong_type
-from k8slint.kube.wording import counted, listed, nearest, quoted
+from k8slint.kube.wording import REFUSED, counted, listed, nearest, quoted
 
 _TYPE_NAMES = {
     "string": "string",
@@ -29,7 +29,8 @@ def explain_error(error: ValidationError) -> Problem:
     if keyword in ("type", INT_OR_STRING):
         if error.instance is None:
             return Problem(RULE, path, f"{name} cannot be null, {REFUSED}. Remove it, or give it a value.")
-        if type_name := "int-or-string" if keyword == INT_OR_STRING else _TYPE_NAMES.get(str(bound)):
+        type_name = "int-or-string" if keyword == INT_OR_STRING else _TYPE_NAMES.get(str(bound))
+        if type_name:
             return explain_wrong_type(error.instance, type_name, path)._replace(rule=RULE)
     if keyword == "required":
         return Problem(RULE, path, f"{name} is required, {REFUSED}. Add it.")
@@ -45,17 +46,12 @@ def _name(path: FieldPath) -> str:
 
 def _not_a_choice(value: Any, choices: Any, path: FieldPath) -> Problem:
     start = f"{_name(path)} must be {listed(map(quoted, choices), 'or')}, {REFUSED}."
-    meant = (
-        nearest(value, (choice for choice in choices if isinstance(choice, str))) if isinstance(value, str) else None
-    )
+    texts = (choice for choice in choices if isinstance(choice, str))
+    meant = nearest(value, texts) if isinstance(value, str) else None
     if meant is None:
         return Problem(RULE, path, start)
-    return Problem(
-        RULE,
-        path,
-        f"{start} Did you mean {quoted(meant)}?",
-        fix=set_value(path, meant, safe=meant.lower() == value.lower()),
-    )
+    fix = set_value(path, meant, safe=meant.lower() == value.lower())
+    return Problem(RULE, path, f"{start} Did you mean {quoted(meant)}?", fix=fix)
 
 
 def _demand(error: ValidationError, keyword: str, bound: Any) -> str:

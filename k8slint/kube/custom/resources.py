@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from jsonschema import ValidationError
 from jsonschema.exceptions import UnknownType
@@ -67,11 +67,13 @@ def _is_in(error: ValidationError, *keys: str) -> bool:
 
 
 def _unknown(error: ValidationError) -> Iterator[tuple[Problem, FieldPath | None]]:
-    path, mapping = tuple(error.absolute_path), dig(error.instance)
+    if dig(error.schema, PRESERVES):
+        return
+    path, mapping = tuple(error.absolute_path), cast(Json, error.instance)
     known = dig(error.schema, "properties") or {}
     patterns = dig(error.schema, "patternProperties") or ()
     envelope = (*ENVELOPE, "status") if not path or dig(error.schema, EMBEDS) else ()
-    for key in () if dig(error.schema, PRESERVES) else mapping:
+    for key in mapping:
         if key not in known and key not in envelope and not any(re.search(pattern, key) for pattern in patterns):
             yield unknown_field(mapping, (*path, key), known, {})
 

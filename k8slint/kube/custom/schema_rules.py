@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from k8slint.kube.custom.structure import EMBEDS, INT_OR_STRING, PRESERVES, REFUSED
+from k8slint.kube.custom.structure import EMBEDS, INT_OR_STRING, PRESERVES
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Problem
-from k8slint.kube.wording import did_you_mean, listed, quoted
+from k8slint.kube.wording import REFUSED, did_you_mean, listed, quoted
 
 _LIST_TYPE = "x-kubernetes-list-type"
 _MAP_KEYS = "x-kubernetes-list-map-keys"

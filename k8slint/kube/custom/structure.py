@@ -4,11 +4,11 @@ from typing import Any
 
 from k8slint.kube.paths import FieldPath, Json, format_path
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
+from k8slint.kube.schemas.unknown_fields import empty_unknown_field
 from k8slint.kube.schemas.walker import Walker
-from k8slint.kube.wording import listed, nearest, quoted
+from k8slint.kube.wording import REFUSED, listed, nearest, quoted
 
 RULE = "invalid-custom-resource"
-REFUSED = "so the API server refuses this"
 ENVELOPE = ("apiVersion", "kind", "metadata")
 PRESERVES = "x-kubernetes-preserve-unknown-fields"
 EMBEDS = "x-kubernetes-embedded-resource"
@@ -104,22 +104,21 @@ class Shaper:
 def unknown_field(mapping: Json, path: FieldPath, known: Json, known_above: Json) -> tuple[Problem, FieldPath | None]:
     """The problem, and the path that was probably meant."""
     parent, key = path[:-1], str(path[-1])
-    start = f"The schema has no field {quoted(key)} {f'in `{format_path(parent)}`' if parent else 'at the top level'}"
+    where = f"in `{format_path(parent)}`" if parent else "at the top level"
+    start = f"The schema has no field {quoted(key)} {where}"
     if mapping[key] is None:
-        message = f"{start}. `kubectl apply` drops it as empty, but `create` and server-side apply refuse it."
-        return Problem("empty-unknown-field", path, message, on_key=True), None
-    problem = Problem(RULE, path, f"{start}, {REFUSED}.", on_key=True)
+        return empty_unknown_field(path, start), None
+
+    def problem(cure: str, fix: Fix | None = None) -> Problem:
+        return Problem(RULE, path, f"{start}, {REFUSED}. {cure}", fix=fix, on_key=True)
+
     if key in known_above:
         above = parent[: -2 if isinstance(parent[-1], int) else -1]
-        return problem._replace(message=f"{problem.message} It belongs one level up: check the indentation."), (
-            *above,
-            key,
-        )
+        return problem("It belongs one level up: check the indentation."), (*above, key)
     if spelling := nearest(key, (name for name in known if name not in mapping)):
         fix = Fix(f"Rename {key} to {spelling}", (Edit("rename", path, spelling),), spelling.lower() == key.lower())
-        return problem._replace(message=f"{problem.message} Did you mean `{spelling}`?", fix=fix), (*parent, spelling)
+        return problem(f"Did you mean `{spelling}`?", fix), (*parent, spelling)
     for name, child in known.items():
         if name in mapping and isinstance(child, dict) and key in (child.get("properties") or ()):
-            message = f"{problem.message} It belongs under {quoted(name)}: check the indentation."
-            return problem._replace(message=message), (*parent, name, key)
-    return problem._replace(message=f"{problem.message} Remove it."), None
+            return problem(f"It belongs under {quoted(name)}: check the indentation."), (*parent, name, key)
+    return problem("Remove it."), None

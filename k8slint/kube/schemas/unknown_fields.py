@@ -6,9 +6,7 @@ from k8slint.kube.paths import FieldPath, Json, format_path
 from k8slint.kube.problems import Edit, Fix, Problem
 from k8slint.kube.schemas.mix_ups import known_mix_up
 from k8slint.kube.schemas.table import fields, fields_ever, is_struct, split_releases
-from k8slint.kube.wording import nearest, quoted
-
-_REFUSED = "so the API server refuses this"
+from k8slint.kube.wording import REFUSED, nearest, quoted
 
 
 def explain_unknown_field(
@@ -19,15 +17,14 @@ def explain_unknown_field(
     path = (*parent, key)
     start = f"{type_name.rpartition('.')[2]} has no field {quoted(key)}"
     if struct[key] is None:
-        message = f"{start}. `kubectl apply` drops it as empty, but `create` and server-side apply refuse it."
-        return Problem("empty-unknown-field", path, message, on_key=True), None
+        return empty_unknown_field(path, start), None
     if entry := fields_ever(type_name).get(key):
         releases = split_releases(entry)[1]
         when = f"needs Kubernetes 1.{releases[0]}" if version < releases[0] else f"was removed in 1.{releases.stop}"
         message = f"{quoted(key)} {when}, so a 1.{version} API server refuses this. Remove it, or set --kube-version."
         return Problem("unavailable-field", path, message, on_key=True), None
     if mix_up := known_mix_up(type_name, struct, key, version):
-        problem = Problem("unknown-field", path, f"{start}, {_REFUSED}. {mix_up.cure}", on_key=True)
+        problem = Problem("unknown-field", path, f"{start}, {REFUSED}. {mix_up.cure}", on_key=True)
         if mix_up.is_renaming:
             problem = problem._replace(fix=_renaming(path, mix_up.meant, safe=False))
         return problem, (*parent, mix_up.meant) if mix_up.meant else None
@@ -36,17 +33,22 @@ def explain_unknown_field(
     home = None if same_letters else _home(key, struct, enclosing, version)
     if home is not None:
         where = f"under `{format_path(home)}`" if home else "at the top level"
-        message = f"{start}, {_REFUSED}. It belongs {where}: check the indentation."
+        message = f"{start}, {REFUSED}. It belongs {where}: check the indentation."
         return Problem("unknown-field", path, message, on_key=True), (*home, key)
     if spelling:
         fix = _renaming(path, spelling, safe=same_letters)
-        message = f"{start}, {_REFUSED}. Did you mean `{spelling}`?"
+        message = f"{start}, {REFUSED}. Did you mean `{spelling}`?"
         return Problem("unknown-field", path, message, fix=fix, on_key=True), (*parent, spelling)
-    return Problem("unknown-field", path, f"{start}, {_REFUSED}. Remove it.", on_key=True), None
+    return Problem("unknown-field", path, f"{start}, {REFUSED}. Remove it.", on_key=True), None
 
 
 def _renaming(path: FieldPath, name: str, *, safe: bool) -> Fix:
     return Fix(f"Rename {path[-1]} to {name}", (Edit("rename", path, name),), safe=safe)
+
+
+def empty_unknown_field(path: FieldPath, fault: str) -> Problem:
+    message = f"{fault}. `kubectl apply` drops it as empty, but `create` and server-side apply refuse it."
+    return Problem("empty-unknown-field", path, message, on_key=True)
 
 
 def _letters(name: str) -> str:

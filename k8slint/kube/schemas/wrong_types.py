@@ -7,9 +7,8 @@ from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Edit, Fix, Problem, set_value
 from k8slint.kube.schemas.mix_ups import usual_form
 from k8slint.kube.schemas.scalars import meant
-from k8slint.kube.wording import quoted
+from k8slint.kube.wording import REFUSED, quoted
 
-_REFUSED = "so the API server refuses this"
 _WANTED = {
     "string": "text",
     "bool": "true or false",
@@ -32,14 +31,14 @@ def explain_wrong_type(value: Any, type_name: str, path: FieldPath) -> Problem:
     wanted = _WANTED.get(type_name, "a list" if type_name[0] == "[" else "a mapping")
     if type(value) is str and type_name in ("bytes", "time", "microtime"):
         cure = " Encode it, or move it to `stringData`." if path[0] == "data" else ""
-        return Problem("wrong-type", path, f"{name} is not {wanted}, {_REFUSED}.{cure}")
+        return Problem("wrong-type", path, f"{name} is not {wanted}, {REFUSED}.{cure}")
     if type(value) is int and type_name.startswith("int"):
         bits = 64 if type_name == "int64" else 32
-        return Problem("wrong-type", path, f"{name} does not fit in {bits} bits, {_REFUSED}.")
+        return Problem("wrong-type", path, f"{name} does not fit in {bits} bits, {REFUSED}.")
     cure, fix = _cure(value, type_name, path)
     found = "a number" if type(value) is float and type_name == "string" else _FOUND[type(value)]
     return Problem(
-        "wrong-type", path, f"{name} must be {wanted}, but YAML reads {found} here, {_REFUSED}.{cure}", fix=fix
+        "wrong-type", path, f"{name} must be {wanted}, but YAML reads {found} here, {REFUSED}.{cure}", fix=fix
     )
 
 
@@ -65,7 +64,7 @@ def _cure(value: Any, type_name: str, path: FieldPath) -> tuple[str, Fix | None]
 def _invalid_quantity(value: Any, path: FieldPath) -> Problem:
     is_cpu = str(path[-1]).endswith("cpu")
     shown = quoted(value) if isinstance(value, (str, bool)) and value != "" else _FOUND[type(value)].capitalize()
-    start = f"{'Empty text' if value == '' else shown} is not a quantity, {_REFUSED}."
+    start = f"{'Empty text' if value == '' else shown} is not a quantity, {REFUSED}."
     right, certain = _respelt(value, is_cpu) if isinstance(value, str) else (None, False)
     if right:
         return Problem("invalid-quantity", path, f"{start} Write `{right}`.", fix=set_value(path, right, safe=certain))
