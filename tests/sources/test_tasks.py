@@ -113,9 +113,12 @@ def test_renders_run_side_by_side(project, charts):
 
 def test_a_render_past_its_time_is_ended_with_its_children(project, charts, tmp_path):
     charts("hang")
-    result = project.run("--render-timeout", 2, "--format", "json")
+    for seconds in (1, 4, 16, 64):  # A busy machine may stop the render before it has a child.
+        result = project.run("--render-timeout", seconds, "--format", "json")
+        if (tmp_path / "pid").exists():
+            break
     assert endings(result) == [(0, signal.SIGKILL, True)]
-    assert "It was stopped after 2 s. To allow more, raise --render-timeout." in result.stderr
+    assert f"It was stopped after {seconds} s. To allow more, raise --render-timeout." in result.stderr
     assert eventually(lambda: has_ended(tmp_path / "pid"))
 
 
@@ -152,12 +155,14 @@ def test_progress_is_shown_on_a_terminal_only(project, charts):
     charts("hang")
     assert "0/1" not in project.run("--render-timeout", 2).stderr
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "k8slint", "--render-timeout", "4"]
+    command = [sys.executable, "-m", "k8slint", "--render-timeout", "60"]
+    env = {**os.environ, "TERM": "xterm"}
     shown = b""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env={**os.environ, "TERM": "xterm"}):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=env) as run:
         os.close(theirs)
         with suppress(OSError):
-            while piece := os.read(ours, 4096):
+            while b"0/1" not in shown and (piece := os.read(ours, 4096)):
                 shown += piece
+        run.terminate()
     os.close(ours)
     assert b"0/1" in shown
