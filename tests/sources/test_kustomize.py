@@ -216,3 +216,12 @@ def test_an_unused_component_is_not_built(project):
     project.write("part/patch.yaml", PATCH)
     assert (task_names(), error_lines()) == ([], [("part/app.yaml", "replicas: -1")])
     assert [item.file for item in k8slint.lint().not_checked] == ["part/"]
+
+
+def test_a_file_outside_the_kustomizations_folder_is_named_with_its_cures(project):
+    project.write("shared.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: shared}}\n")
+    project.write("prod/kustomization.yaml", "resources: [../shared.yaml]\n")
+    done = project.run("prod")
+    assert done.returncode == 2
+    assert "shared.yaml is outside prod, and" in done.stderr
+    assert "allow-unchecked" in done.stderr

@@ -9,6 +9,7 @@ from k8slint.parsing.source import read_source
 from k8slint.sources.kustomize.fields import select
 from k8slint.sources.kustomize.kustomizations import Kustomization
 from k8slint.sources.redaction import redacted
+from k8slint.sources.renders import with_cures
 
 _NOISE = (
     r"(?m)^# Warning: .*\n?",
@@ -18,6 +19,7 @@ _NOISE = (
     r"accumulating resources: accumulation err='[^\n]*?must build at directory: not a valid directory: ",
     r"evalsymlink failure on '[^']*' : lstat ",
 )
+_OUTSIDE = r"security; file '([^'\n]*)' is not in or below '([^'\n]*)'"
 
 
 def explained(message: str, root: Kustomization, target: str) -> str:
@@ -25,6 +27,9 @@ def explained(message: str, root: Kustomization, target: str) -> str:
     for pattern in _NOISE:
         message = re.sub(pattern, "", message)
     message = message.replace(target, root.folder).replace(os.getcwd() + os.sep, "")
+    if outside := re.search(_OUTSIDE, message):
+        cause = f"{outside[1]} is outside {outside[2]}, and Kustomize reads no file from beyond its folder."
+        return with_cures(cause, root.folder, "move the file in", "name a folder with a kustomization in its place")
     return redacted(message, (secret for layer in root.reach() for secret in _secrets(layer)))
 
 
