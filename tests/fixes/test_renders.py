@@ -98,7 +98,7 @@ def test_one_overlay_alone_makes_only_safe_fixes_in_a_base_that_another_uses(pro
 
 def test_an_excluded_base_is_not_edited(project, base):
     project.write(".k8slint.yaml", "exclude: [base/]\n")
-    assert project.run("--fix").stderr.endswith("Fixed nothing.\n")
+    assert "the file that sets the field is excluded" in project.run("--fix").stderr
     assert "imagePullPolicy: always" in base.read_text()
 
 
