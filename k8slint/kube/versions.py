@@ -11,6 +11,25 @@ POD_LEVEL_LIMIT_DEFAULTS = 37
 EMPTY_POD_RESOURCES_IGNORED = 37
 
 
+# The first release in which the kubelet and the baseline Pod Security Standard allow each.
+SAFE_SYSCTLS = {
+    "kernel.shm_rmid_forced": 0,
+    "net.ipv4.ip_local_port_range": 0,
+    "net.ipv4.ip_unprivileged_port_start": 0,
+    "net.ipv4.ping_group_range": 0,
+    "net.ipv4.tcp_syncookies": 0,
+    "net.ipv4.ip_local_reserved_ports": 27,
+    "net.ipv4.tcp_fin_timeout": 29,
+    "net.ipv4.tcp_keepalive_intvl": 29,
+    "net.ipv4.tcp_keepalive_probes": 29,
+    "net.ipv4.tcp_keepalive_time": 29,
+    "net.ipv4.tcp_rmem": 32,
+    "net.ipv4.tcp_wmem": 32,
+    "net.ipv4.tcp_notsent_lowat": 37,
+    "net.ipv4.tcp_slow_start_after_idle": 37,
+}
+
+
 def parse_version(text: str) -> int:
     """The minor number of 1.34, v1.34.2 or v1.34.2-gke.1. Raises ValueError outside the modelled range."""
     major, _, rest = text.strip().removeprefix("v").partition(".")

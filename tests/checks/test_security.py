@@ -209,3 +209,10 @@ def test_the_fixes_harden_a_pod_and_leave_it_valid(project):
     labels = {"pod-security.kubernetes.io/enforce": "restricted"}
     project.write("namespace.yaml", dump(make("v1", "Namespace", "shop", {"labels": labels})))
     assert project.rules(namespace="shop") == []
+
+
+@pytest.mark.parametrize("name", ["net.ipv4.tcp_notsent_lowat", "net.ipv4.tcp_slow_start_after_idle"])
+def test_sysctls_that_are_safe_from_1_37(fired, name):
+    obj = pod(securityContext={"sysctls": [{"name": name, "value": "0"}]})
+    assert fired("unsafe-sysctl", obj, kube_version="1.36") == ["unsafe-sysctl"]
+    assert fired("unsafe-sysctl", obj, kube_version="1.37") == []

@@ -7,6 +7,7 @@ from k8slint.checks.base import Context, container_check, workload_check
 from k8slint.checks.pods import is_windows, security_setting
 from k8slint.kube.paths import dig
 from k8slint.kube.problems import Problem, SeeAlso
+from k8slint.kube.versions import SAFE_SYSCTLS
 from k8slint.kube.wording import quoted
 from k8slint.kube.workloads import Container, Workload
 
@@ -20,21 +21,6 @@ _DANGERS = {
 _DANGERS_ON_HOST = {
     "NET_ADMIN": ("hostNetwork", "change the node's routes and firewall"),
     "SYS_PTRACE": ("hostPID", "take over any process on the node"),
-}
-# The first release in which the kubelet allows each without being told to.
-_SAFE_SYSCTLS = {
-    "kernel.shm_rmid_forced": 0,
-    "net.ipv4.ip_local_port_range": 0,
-    "net.ipv4.ip_local_reserved_ports": 0,
-    "net.ipv4.ip_unprivileged_port_start": 0,
-    "net.ipv4.ping_group_range": 0,
-    "net.ipv4.tcp_fin_timeout": 0,
-    "net.ipv4.tcp_keepalive_intvl": 0,
-    "net.ipv4.tcp_keepalive_probes": 0,
-    "net.ipv4.tcp_keepalive_time": 0,
-    "net.ipv4.tcp_syncookies": 0,
-    "net.ipv4.tcp_rmem": 32,
-    "net.ipv4.tcp_wmem": 32,
 }
 
 
@@ -108,7 +94,7 @@ def sysctls(workload: Workload, context: Context) -> Iterator[Problem]:
     allowed = context.options["unsafe-sysctl"]["allowed"]
     for index, sysctl in enumerate(dig(workload.pod.spec, "securityContext", "sysctls") or ()):
         name = sysctl.get("name", "").replace("/", ".")
-        is_safe = name in _SAFE_SYSCTLS and _SAFE_SYSCTLS[name] <= context.version
+        is_safe = name in SAFE_SYSCTLS and SAFE_SYSCTLS[name] <= context.version
         if name and not is_safe and not any(fnmatchcase(name, pattern) for pattern in allowed):
             yield Problem(
                 "unsafe-sysctl",

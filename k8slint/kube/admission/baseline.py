@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from k8slint.kube.objects import PodTemplate
 from k8slint.kube.paths import FieldPath, Json, dig
+from k8slint.kube.versions import SAFE_SYSCTLS
 from k8slint.kube.wording import quoted
 
 DEFAULT_CAPABILITIES = (
@@ -13,22 +14,6 @@ DEFAULT_CAPABILITIES = (
 )
 
 # Each with the first version of the standard that allows it.
-_SYSCTLS = {
-    "kernel.shm_rmid_forced": 0,
-    "net.ipv4.ip_local_port_range": 0,
-    "net.ipv4.ip_unprivileged_port_start": 0,
-    "net.ipv4.ping_group_range": 0,
-    "net.ipv4.tcp_syncookies": 0,
-    "net.ipv4.ip_local_reserved_ports": 27,
-    "net.ipv4.tcp_fin_timeout": 29,
-    "net.ipv4.tcp_keepalive_intvl": 29,
-    "net.ipv4.tcp_keepalive_probes": 29,
-    "net.ipv4.tcp_keepalive_time": 29,
-    "net.ipv4.tcp_rmem": 32,
-    "net.ipv4.tcp_wmem": 32,
-    "net.ipv4.tcp_notsent_lowat": 37,
-    "net.ipv4.tcp_slow_start_after_idle": 37,
-}
 _SELINUX_TYPES = {"": 0, "container_t": 0, "container_init_t": 0, "container_kvm_t": 0, "container_engine_t": 31}
 SECCOMP_FIELD_SINCE = 19
 _PROC_MOUNT_STORED_SINCE = 33
@@ -64,7 +49,7 @@ def baseline_violations(pod: PodTemplate, standard: Standard) -> Iterator[Forbid
         if pod.spec.get(field):
             yield Forbidden((*pod.spec_path, field), f"`{field}: true`")
     for index, sysctl in enumerate(dig(pod.spec, "securityContext", "sysctls") or ()):
-        if not _is_allowed(sysctl.get("name", ""), _SYSCTLS, standard):
+        if not _is_allowed(sysctl.get("name", ""), SAFE_SYSCTLS, standard):
             path = (*pod.spec_path, "securityContext", "sysctls", index, "name")
             yield Forbidden(path, f"the sysctl {quoted(sysctl.get('name', ''))}")
     yield from _annotations(pod, standard)
