@@ -1,6 +1,7 @@
 """Everything that steers a run, after the config and the flags are merged."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,13 +18,17 @@ class PathPatterns:
     """Patterns as in .gitignore, relative to a folder. `.` is that folder itself, and nothing in it."""
 
     def __init__(self, patterns: Sequence[str] = (), root: str = ".") -> None:
+        """Raises ValueError for a malformed pattern."""
         self._root = root
         self._names_root = "." in patterns or "./" in patterns
         self._spec = None
         if patterns:
             from pathspec import GitIgnoreSpec
 
-            self._spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
+            try:
+                self._spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
+            except re.error as error:
+                raise ValueError(f"a pattern is not valid: {error.msg}") from None
 
     def verdict(self, path: str, *, is_folder: bool = False) -> bool | None:
         """True if a pattern matches, False if a `!` pattern has the last word, and None if none applies."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema import Draft3Validator, Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
 from k8slint.kube.custom.patterns import matches
@@ -23,6 +23,8 @@ def schema_test(schema: Any, subject: Subject) -> Test:
         dialect = validators.validator_for(schema, default=Draft202012Validator)
     except ValueError:
         raise ValueError("`$schema` is not a URL") from None
+    if dialect is Draft3Validator:  # Any word passes for a type there, until an object meets it.
+        raise ValueError("draft 3 of JSON Schema is too old. Use draft 4 or later")
     check_schema(schema, dialect)
     guarded = validators.extend(dialect, {"pattern": _pattern})  # type: ignore[no-untyped-call]
     # An empty registry fetches nothing. At a `$schema`, jsonschema would go back to the plain dialect.

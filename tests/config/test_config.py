@@ -67,3 +67,12 @@ def test_variables(project):
     assert project.rules(text) == ["unfilled-variable"]
     project.write(".k8slint.yaml", "variables: {MEMORY: 64Mi}\n")
     assert project.rules(text) == ["request-above-limit"]
+
+
+def test_a_malformed_pattern_is_refused_in_the_config_and_skipped_in_gitignore(project):
+    project.write("ignored.yaml", dump(pod(container())))
+    project.write(".gitignore", "[z-a]\nignored.yaml\n")
+    assert project.rules(dump(pod())) == []
+    project.write(".k8slint.yaml", 'exclude: ["[z-a]"]\n')
+    with pytest.raises(k8slint.K8slintError, match=r"1:10: a pattern is not valid: bad character range z-a"):
+        project.lint()

@@ -116,6 +116,7 @@ def test_own_rules_are_listed_explained_and_suppressed(apply, project):
         ('{$dynamicRef: "#x"}', "is not in this file"),
         ('{pattern: "a{99999999999999999999}"}', "repeats too often"),
         ('{$schema: "http://["}', "`$schema` is not a URL"),
+        ('{$schema: "http://json-schema.org/draft-03/schema#", type: objet}', "draft 4 or later"),
     ],
 )
 def test_a_schema_that_cannot_work_is_refused_with_its_line(apply, schema, words):
