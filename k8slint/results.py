@@ -63,6 +63,8 @@ class Finding:
     fix: FixOffer | None
     fingerprint: str
     """Names the same fault in later runs, wherever its line has moved."""
+    renders: tuple[str, ...] = ()
+    """The names of the tasks whose output has the fault. Empty for a plain file."""
     _excerpt: Excerpt | None = field(default=None, repr=False, compare=False, metadata=INTERNAL)
 
 
@@ -159,6 +161,8 @@ class WorkloadResources:
     """`cpu` or `memory`, if some container has no such limit: then neither has the pod, whatever `limits` says."""
     refusal: str | None
     """Why the API server refuses the workload, in which case the numbers never take effect."""
+    render: str | None
+    """The name of the task that rendered it."""
     containers: tuple[ContainerResources, ...]
 
 

@@ -59,7 +59,12 @@ def container_at(obj: KubeObject, path: FieldPath) -> str | None:
 
 
 def make_finding(
-    placed: Placed, rule: Rule, severity: Severity, fingerprint: str, entry_of: Mapping[KubeObject, Entry]
+    placed: Placed,
+    rule: Rule,
+    severity: Severity,
+    fingerprint: str,
+    renders: tuple[str, ...],
+    entry_of: Mapping[KubeObject, Entry],
 ) -> Finding:
     problem, entry, place = placed
     obj, excerpt, fix = entry.obj, place.excerpt, problem.fix
@@ -81,6 +86,7 @@ def make_finding(
         related=(*related, *place.related),
         fix=FixOffer(fix.safe, fix.description) if fix and _can_be_made(fix, entry) else None,
         fingerprint=fingerprint,
+        renders=renders,
         _excerpt=excerpt if excerpt and may_show(excerpt, entry, problem) else None,
     )
 

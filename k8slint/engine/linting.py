@@ -32,19 +32,21 @@ def run_lint(inventory: Inventory, settings: Settings) -> Lint:
         hidden += accepted
     found: list[tuple[Finding, Placed]] = []
     occurrences: Counter[Identity] = Counter()
-    for placed in _distinct(shown):
+    render_of = {id(entry): group.name for group in inventory.groups if group.render for entry in group.entries}
+    for placed, entries in _distinct(shown):
         rule = settings.catalogue.rules[placed.problem.rule]
         key = identity(placed, settings.root)
         occurrences[key] += 1
         fingerprint = fingerprint_of(key, occurrences[key])
         severity = _rules_at(placed, selection).severities[rule.id]
-        found.append((make_finding(placed, rule, severity, fingerprint, inventory.entry_of), placed))
+        renders = tuple(dict.fromkeys(render_of[id(entry)] for entry in entries if id(entry) in render_of))
+        found.append((make_finding(placed, rule, severity, fingerprint, renders, inventory.entry_of), placed))
     found.sort(key=lambda pair: _reading_order(pair[0]))
     result = LintResult(
         findings=tuple(finding for finding, _ in found),
         files=inventory.files,
         objects=sum(entry.obj is not None for group in inventory.groups for entry in group.entries),
-        suppressed=sum(1 for _ in _distinct(hidden)),
+        suppressed=len(_distinct(hidden)),
         **inventory.accounts(),
     )
     return Lint(result, [placed for _, placed in found], shown)
@@ -77,14 +79,16 @@ def _reading_order(finding: Finding) -> tuple[object, ...]:
     return (finding.file, finding.line or 0, finding.column or 0, SEVERITIES.index(finding.severity), finding.rule)
 
 
-def _distinct(all_placed: Iterable[Placed]) -> Iterator[Placed]:
-    """One line of a base or a template that goes wrong in the same way in several objects is one finding."""
-    first_entry: dict[tuple[object, ...], Entry] = {}
-    said = set()
+def _distinct(all_placed: Iterable[Placed]) -> list[tuple[Placed, list[Entry]]]:
+    """One line of a base or a template that goes wrong in the same way in several entries is one finding."""
+    sharing: dict[tuple[object, ...], list[Entry]] = {}
+    distinct: dict[tuple[object, ...], tuple[Placed, list[Entry]]] = {}
     for placed in all_placed:
         problem, entry, place = placed
         where = (place.line, place.excerpt and place.excerpt.column) if place.line else repr(entry.obj)
         key = (problem.rule, place.file, where, problem.path[-2:], place.hint)
-        if first_entry.setdefault(key, entry) is entry and (key, problem.message) not in said:
-            said.add((key, problem.message))
-            yield placed
+        entries = sharing.setdefault(key, [])
+        entries.append(entry)
+        if entries[0] is entry:
+            distinct.setdefault((*key, problem.message), (placed, entries))
+    return list(distinct.values())

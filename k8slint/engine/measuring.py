@@ -1,6 +1,6 @@
 """The records of `k8slint resources`."""
 
-from k8slint.engine.inventory import Inventory
+from k8slint.engine.inventory import Group, Inventory
 from k8slint.engine.loading import Entry
 from k8slint.errors import K8slintError
 from k8slint.kube import cgroups
@@ -25,7 +25,7 @@ def node_bytes(quantity: str | None) -> int | None:
 def measure(inventory: Inventory, node_memory: int | None) -> ResourcesResult:
     note_broken_documents(inventory)
     workloads = tuple(
-        _workload(entry, workload, node_memory, group.scope.version) for group, entry, workload in inventory.workloads()
+        _workload(group, entry, workload, node_memory) for group, entry, workload in inventory.workloads()
     )
     return ResourcesResult(workloads=workloads, **inventory.accounts())
 
@@ -41,8 +41,8 @@ def note_broken_documents(inventory: Inventory) -> None:
                     inventory.troubles.append(f"cannot read {where}: {fault.message}")
 
 
-def _workload(entry: Entry, workload: Workload, node_memory: int | None, version: int) -> WorkloadResources:
-    obj, place = workload.obj, entry.locate(())
+def _workload(group: Group, entry: Entry, workload: Workload, node_memory: int | None) -> WorkloadResources:
+    obj, place, version = workload.obj, entry.locate(()), group.scope.version
     requests, limits = workload.charged
     refusals = (
         p.message for p in entry.problems if overlap(p.path, workload.pod.path) and p.rule != "empty-unknown-field"
@@ -60,6 +60,7 @@ def _workload(entry: Entry, workload: Workload, node_memory: int | None, version
         limits=format_amounts(limits),
         unlimited=tuple(name for name in QOS_RESOURCES if not workload.is_limited(name)),
         refusal=next(refusals, None),
+        render=group.name or None,
         containers=tuple(_container(entry, workload, each, node_memory, version) for each in workload.containers),
     )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from k8slint.kube.wording import location
 from k8slint.report.escaping import printable
 from k8slint.report.summary import task_ending
-from k8slint.report.text import fix_hint, subject
+from k8slint.report.text import fix_hint, found_in, subject
 from k8slint.results import SEVERITIES, Finding, RunResult
 
 _STDIN = "<stdin>"
@@ -39,6 +39,8 @@ def statement(finding: Finding) -> str:
 
 
 def details(finding: Finding) -> Iterator[str]:
+    if finding.renders:
+        yield printable(found_in(finding))
     for related in finding.related:
         yield printable(f"See {location(related.file, related.line)}: {related.message}")
     if finding.fix:

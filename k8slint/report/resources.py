@@ -44,7 +44,7 @@ def render_markdown(result: ResourcesResult) -> str:
 
 def render_csv(result: ResourcesResult) -> str:
     """One row for each container."""
-    of_workload = ("file", "kind", "name", "namespace", "replicas", "qos_class")
+    of_workload = ("file", "kind", "name", "namespace", "replicas", "qos_class", "render")
     amounts = [(side, resource) for resource in QOS_RESOURCES for side in ("requests", "limits")]
     of_container = (
         *("cpu_shares", "cpu_weight", "cpu_weight_linear", "cfs_quota_us", "cfs_period_us"),
@@ -71,6 +71,8 @@ def _title(workload: WorkloadResources) -> str:
 
 
 def _sentences(workload: WorkloadResources) -> Iterator[str]:
+    if workload.render:
+        yield f"From `{workload.render}`."
     if workload.refusal:
         yield f"Refused as it stands: {workload.refusal}"
     yield f"{workload.qos_class}: {_eviction(workload)}."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from click import style
 
-from k8slint.kube.wording import location
+from k8slint.kube.wording import listed, location
 from k8slint.report.escaping import log_line, log_text, printable
 from k8slint.report.summary import findings_summary, unchecked_summary
 from k8slint.results import Excerpt, Finding, FixOffer, LintResult
@@ -28,6 +28,10 @@ def subject(finding: Finding) -> str:
         return ""
     container = f", container {finding.container}" if finding.container else ""
     return f"{finding.object.kind}/{finding.object.name}".rstrip("/")[:300] + container[:100]
+
+
+def found_in(finding: Finding) -> str:
+    return f"In {listed((f'`{name}`' for name in finding.renders), most=3)}."
 
 
 def fix_hint(fix: FixOffer) -> str:
@@ -56,6 +60,8 @@ def _in_full(finding: Finding) -> Iterator[str]:
         yield f"{number:>{len(margin) - 1}} | {text}"
         yield f"{margin}| {style(marks, fg=_COLOURS[finding.severity], bold=True)}"
     yield from (margin + line for line in _wrapped(printable(finding.message), _WIDTH - len(margin)))
+    if finding.renders:
+        yield margin + printable(found_in(finding))
     for related in finding.related:
         same_file = related.file == finding.file and related.line
         where = f"line {related.line}" if same_file else location(related.file, related.line)

@@ -76,3 +76,8 @@ def test_a_malformed_pattern_is_refused_in_the_config_and_skipped_in_gitignore(p
     project.write(".k8slint.yaml", 'exclude: ["[z-a]"]\n')
     with pytest.raises(k8slint.K8slintError, match=r"1:10: a pattern is not valid: bad character range z-a"):
         project.lint()
+
+
+def test_template_text_is_one_note_for_an_object(project):
+    templated = pod(name="web-{{uid}}", metadata={"labels": {"cell": "{{cell}}", "shard": "{{shard}}"}})
+    assert project.rules(dump(templated)) == ["unrendered-template"]

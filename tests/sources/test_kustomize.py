@@ -225,3 +225,12 @@ def test_a_file_outside_the_kustomizations_folder_is_named_with_its_cures(projec
     assert done.returncode == 2
     assert "shared.yaml is outside prod, and" in done.stderr
     assert "allow-unchecked" in done.stderr
+
+
+def test_findings_and_workloads_name_their_renders(project, overlays):
+    project.write("prod/patch.yaml", PATCH)
+    assert [each.renders for each in project.lint(select=["out-of-range"])] == [("kustomize build dev",)]
+    project.write("prod/patch.yaml", PATCH.replace("replicas: 2", "paused: false"))
+    both = ("kustomize build dev", "kustomize build prod")
+    assert [each.renders for each in project.lint(select=["out-of-range"])] == [both]
+    assert tuple(workload.render for workload in k8slint.resources().workloads) == both
