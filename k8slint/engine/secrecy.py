@@ -29,7 +29,7 @@ def discreet(problem: Problem, entry: Entry) -> Problem:
     path, message = problem.path[:1], problem.message
     for step in problem.path[1:]:
         if isinstance(step, str):
-            shown = re.sub(r"(?s)(?<=[:=]).+", _MASK, step) if len(path) == 1 else _MASK
+            shown = re.sub(r"(?s)(?<=[:=\s]).+", _MASK, step) if len(path) == 1 else _MASK
             step, message = shown, message.replace(quoted(step), quoted(shown))
         path = (*path, step)
     return problem._replace(path=path, message=message)
@@ -41,7 +41,9 @@ def _is_secret(entry: Entry) -> bool:
 
 @lru_cache(maxsize=1)
 def _holds_data(line: str) -> bool:
-    """In JSON or flow style, a Secret may share its line with any other object."""
+    """In JSON or flow style, a Secret may share its line with any other object, and a password with any other field."""
+    if "{" in line and re.search(r"(?i)passw(?:or)?d[\"']? ?[:,]", line):
+        return True
     return "Secret" in line and bool(re.search(r"[dD]ata[\"']? ?:", line))
 
 
