@@ -115,3 +115,10 @@ def test_a_comment_in_the_base_suppresses(project, overlay):
     project.write(BASE, deployment("").replace("- name: app", "- name: app # k8slint: ignore[best-effort-pod]"))
     overlay("")
     assert project.rules(select="best-effort-pod") == []
+
+
+@pytest.mark.parametrize("name", ["[[:alpha:]]+", r"\pL+"])
+def test_a_target_is_a_pattern_as_go_reads_it(overlay, name):
+    patch = "patch: '- {op: add, path: /spec/replicas, value: -1}'"
+    overlay(f"patches:\n- target: {{name: '{name}'}}\n  {patch}")
+    assert error_lines("prod") == [(OVERLAY, patch)]

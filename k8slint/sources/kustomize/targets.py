@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from k8slint.kube.custom.patterns import matches
 from k8slint.sources.traced import Traced
 from k8slint.sources.written import mapping
 
@@ -42,10 +43,7 @@ class Tracked:
 
 
 def _matches(pattern: str, texts: list[str]) -> bool:
-    try:
-        return any(re.fullmatch(pattern, text) for text in texts)
-    except re.error:
-        return False
+    return any(matches(f"^(?:{pattern})$", text) for text in texts)
 
 
 def _selects(selector: str, labels: dict[str, Any]) -> bool:
