@@ -7,6 +7,8 @@ class K8slintError(Exception):
 
 def describe_bug(where: str, error: BaseException) -> str:
     """Owns up to an unexpected exception. Its text is left out, as it may quote a Secret."""
+    if isinstance(error, MemoryError):
+        return f"there was not enough memory for {where}. Split the file, or check fewer at a time."
     frame = error.__traceback__
     while frame and frame.tb_next:
         frame = frame.tb_next

@@ -143,6 +143,15 @@ def _add_plain_group(
     inventory.not_checked += [item for loaded in reported for item in loaded.not_checked]
     inventory.unreadable += [loaded.name for loaded in plain if loaded.troubles and not loaded.entries]
     inventory.troubles += [trouble for loaded in plain for trouble in loaded.troubles]
+    # Files under --schemas get no findings, so a broken one would pass for a missing one.
+    inventory.troubles += [
+        f"cannot read {loaded.name}:{entry.origin.locate_fault(fault).line}: {fault.message}"
+        for loaded in plain
+        if loaded.name in inputs.schema_files
+        for entry in loaded.entries
+        for fault in entry.faults
+        if fault.kind == "syntax"
+    ]
 
 
 def _add_renders(inventory: Inventory, renders: list["Finished"], is_whole: bool) -> list[Outcome]:

@@ -23,6 +23,7 @@ class Inputs:
         """Those of `files` that lie under a kustomization, and so may be patches."""
         self.context_files: list[str] = []
         """Read for what they tell about the others, and not reported on."""
+        self.schema_files: set[str] = set()
         self.json_schemas: list[str] = []
         self.charts: list[str] = []
         """The charts' folders, without their subcharts."""
@@ -45,6 +46,7 @@ def discover(paths: Sequence[str], settings: Settings) -> Inputs:
     schemas = _files(settings.schemas, PathPatterns(), inputs)
     context = _files(settings.context, PathPatterns(), inputs) | schemas
     inputs.files = [path for identity, path in files.items() if identity not in context]
+    inputs.schema_files = set(schemas.values())
     inputs.json_schemas = list(filter(is_json_schema, schemas.values()))
     unparsed = set(inputs.json_schemas)
     inputs.context_files = [path for path in context.values() if path not in unparsed]
@@ -60,8 +62,8 @@ def _files(paths: Iterable[str], exclude: PathPatterns, inputs: Inputs) -> dict[
     """Paths by the file that they lead to, so that a link and its target are read once."""
     found: list[str] = []
     for given in paths:
-        if not os.path.lexists(given):
-            inputs.troubles.append(f"{given or 'an empty path'} does not exist")
+        if trouble := _why_out_of_reach(given):
+            inputs.troubles.append(trouble)
         elif os.path.isdir(path := display_path(given)):
             found += filter(_is_worth_reading, walk(path, exclude, inputs.troubles.append))
         elif not exclude.match(path):
@@ -69,6 +71,16 @@ def _files(paths: Iterable[str], exclude: PathPatterns, inputs: Inputs) -> dict[
     links = {path for path in found if os.path.islink(path)}
     files = {display_path(os.path.realpath(path)): path for path in found if path in links}
     return files | {path: path for path in found if path not in links}
+
+
+def _why_out_of_reach(path: str) -> str | None:
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return f"{path or 'an empty path'} does not exist"
+    except OSError as error:
+        return f"cannot read {path}: {error.strerror}"
+    return None
 
 
 def _is_worth_reading(path: str) -> bool:

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from k8slint.errors import describe_bug
 from k8slint.parsing.limits import MAX_FILE_BYTES
 from tests.manifests import container, dump, pod
 
@@ -121,3 +122,22 @@ def test_a_result_replaces_an_earlier_one(project):
     project.write("app.yaml", BARE)
     reports = ["--output", "out.yaml", "--report", "json=out.json"]
     assert [project.run(*reports).returncode for _ in range(2)] == [1, 1]
+
+
+def test_a_path_that_is_out_of_reach_is_not_called_missing(project):
+    (project.root / "loop").symlink_to("loop")
+    assert "cannot read loop/app.yaml: Too many levels of symbolic links" in project.run("loop/app.yaml").stderr
+
+
+def test_a_broken_file_of_schemas_is_named(project):
+    project.write("app.yaml", BARE)
+    project.write("crds/a.yaml", "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n\tspec: {}\n")
+    result = project.run("--schemas", "crds")
+    assert result.returncode == 2
+    assert result.stderr.startswith("k8slint: cannot read crds/a.yaml:3: ")
+
+
+def test_a_lack_of_memory_is_not_called_a_bug():
+    assert describe_bug("the reading of a.yaml", MemoryError()).startswith(
+        "there was not enough memory for the reading"
+    )
