@@ -1,7 +1,7 @@
 """Settles which of an inventory's problems become findings."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from k8slint.config.settings import Settings

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from k8slint.kube.paths import FieldPath, dig
+from k8slint.kube.paths import FieldPath, dig, holds
 from k8slint.kube.problems import Edit
 
 
@@ -34,12 +34,6 @@ def differences(one: Any, other: Any, path: FieldPath = ()) -> Iterator[FieldPat
 
 def same(one: Any, other: Any) -> bool:
     return next(differences(one, other), None) is None
-
-
-def holds(container: Any, step: str | int) -> bool:
-    if isinstance(container, list):
-        return isinstance(step, int) and step < len(container)
-    return isinstance(container, dict) and step in container
 
 
 def nested(path: FieldPath, value: Any) -> Any:

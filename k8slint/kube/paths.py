@@ -18,6 +18,13 @@ def dig(value: Any, *path: str | int) -> Any:
     return value
 
 
+def holds(container: Any, step: str | int) -> bool:
+    """Whether a mapping has the key, or a list the index."""
+    if isinstance(container, list):
+        return isinstance(step, int) and step < len(container)
+    return isinstance(container, dict) and step in container
+
+
 def overlap(one: FieldPath, other: FieldPath) -> bool:
     """Whether the paths are equal, or one lies inside the other."""
     return one[: len(other)] == other[: len(one)]

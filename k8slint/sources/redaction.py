@@ -28,9 +28,8 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
     lines = {line.strip() for secret in secrets for line in secret.splitlines()}
     for line in sorted(lines, key=lambda line: (-len(line), line)):
         if len(line) >= _SHORTEST_SECRET:
-            text = re.sub(
-                rf"(?<![^\W_]){re.escape(line)}(?![^\W_])" if len(line) < _DISTINCT else re.escape(line), _HIDDEN, text
-            )
+            whole_word = rf"(?<![^\W_]){re.escape(line)}(?![^\W_])"
+            text = re.sub(whole_word, _HIDDEN, text) if len(line) < _DISTINCT else text.replace(line, _HIDDEN)
     return text
 
 

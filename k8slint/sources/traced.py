@@ -30,9 +30,8 @@ class Written(NamedTuple):
 
     def exists(self) -> bool:
         """Whether a key or an item is written there, even with no value."""
-        return bool(self.path) and self.origin.source.tree(self.origin.document).follow(self.path).depth == len(
-            self.path
-        )
+        source, document = self.origin
+        return bool(self.path) and source.tree(document).follow(self.path).depth == len(self.path)
 
     def place(self, *, on_key: bool = False) -> Place:
         place = self.origin.locate(self.path, on_key=on_key)

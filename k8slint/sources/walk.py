@@ -71,8 +71,9 @@ def _inherited_ignores(top: str) -> tuple[PathPatterns, ...]:
     parents = []
     folder = os.path.abspath(top)
     while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
+        if folder == os.path.dirname(folder):
             return ()
+        folder = os.path.dirname(folder)
         parents.append(display_path(folder))
     ignores = tuple(patterns for parent in parents for patterns in _gitignore(parent))
     return () if _is_ignored(top, True, ignores) else ignores

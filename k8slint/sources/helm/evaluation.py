@@ -61,7 +61,8 @@ class Evaluation:
             if isinstance(statement, Literal):
                 yield from frame.template.pieces(statement)
             elif isinstance(statement, Block):
-                yield from (self._range if statement.action.keyword == "range" else self._choice)(statement, frame)
+                enter = self._range if statement.action.keyword == "range" else self._choice
+                yield from enter(statement, frame)
             elif not statement.keyword:
                 value = self._pipeline(statement.pipeline, frame)
                 if statement.variables:
@@ -116,7 +117,8 @@ class Evaluation:
             return self._pipeline(term, frame)
         if term[0] in ".$":
             variable, *fields = term.rstrip(".").split(".")
-            return self._fields(frame.variables.get(variable) or Unknown() if variable else frame.dot, fields)
+            start = frame.variables.get(variable, Unknown()) if variable else frame.dot
+            return self._fields(start, fields)
         with suppress(ValueError):
             return Traced(term[1:-1] if term[0] == "`" else json.loads(_AS_JSON.get(term, term)))
         return Unknown()
@@ -126,8 +128,10 @@ class Evaluation:
             value = value_of(value)
             if isinstance(value, Unknown):
                 value = Unknown(*(child for part in value.parts if (child := part.child(field))))
+            elif isinstance(field, str):
+                value = self._values.field(value, field)
             else:
-                value = self._values.field(value, field) if isinstance(field, str) else value.child(field) or Unknown()
+                value = value.child(field) or Unknown()
         return value
 
     def _call(self, name: str, arguments: list[Traced], frame: _Frame) -> Traced:
@@ -143,7 +147,8 @@ class Evaluation:
         if name == "tpl":
             return arguments[0]
         if name in ("fromYaml", "fromJson", "fromYamlArray"):
-            return Unknown(value) if isinstance((value := value_of(last)).value, str) else value
+            parsed = value_of(last)
+            return Unknown(parsed) if isinstance(parsed.value, str) else parsed
         values = [value_of(argument) for argument in arguments]
         try:
             result = self._apply(name, values, frame)
@@ -173,7 +178,8 @@ class Evaluation:
         if found is None or frame.depth >= _DEEPEST_INCLUDE:
             return Unknown()
         template, body = found
-        return Printout(list(self._body(body, _Frame(template, dot, ChainMap({"$": dot}), True, frame.depth + 1))))
+        inner = _Frame(template, dot, ChainMap({"$": dot}), depth=frame.depth + 1)
+        return Printout(list(self._body(body, inner)))
 
 
 def _step(key: Traced) -> str | int:

@@ -58,7 +58,9 @@ def _and(*terms: Traced) -> Traced:
 
 
 def _ternary(yes: Traced, no: Traced, test: Traced) -> Traced:
-    return Unknown(yes, no) if truth(test) is None else yes if truth(test) else no
+    if truth(test) is None:
+        return Unknown(yes, no)
+    return yes if truth(test) else no
 
 
 def _dict(*pairs: Traced) -> Traced:

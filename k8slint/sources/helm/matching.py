@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from k8slint.kube.paths import FieldPath, dig
+from k8slint.kube.paths import FieldPath, dig, holds
 from k8slint.sources.helm.functions import Unknown, parts_of
 from k8slint.sources.helm.outline import Slot, Supply
 from k8slint.sources.helm.printing import Output
@@ -26,7 +26,7 @@ class Match(NamedTuple):
 
 def existing_depth(value: Any, path: FieldPath) -> int:
     for depth, step in enumerate(path):
-        if not (step in value if isinstance(value, dict) else isinstance(value, list) and step in range(len(value))):
+        if not holds(value, step):
             return depth
         value = value[step]
     return len(path)
@@ -83,13 +83,13 @@ def _suppliers(slot: Slot, rendered: Any, path: FieldPath) -> list[Match]:
         Match(part, supply.output, path, _would_supply(supply, path) and not slot.text.strip(" \r\"'"))
         for supply in slot.supplies
         for part in parts_of(supply.output.value)
-        if all(gate is part or _holds(gate, part) for gate in supply.gates)
+        if all(gate is part or _encloses(gate, part) for gate in supply.gates)
         and (resembles(part.plain() or None, rendered or None) or (is_shared and isinstance(part.value, dict)))
         and not (path and part.value is not None and not isinstance(part.value, (dict, list)))
     ]
 
 
-def _holds(gate: Traced, value: Traced) -> bool:
+def _encloses(gate: Traced, value: Traced) -> bool:
     """Whether setting the value would set the gate too, as with `resources` and `resources.limits`."""
     outer, inner = gate.at, value.at
     return bool(outer and inner and inner.origin == outer.origin and inner.path[: len(outer.path)] == outer.path)

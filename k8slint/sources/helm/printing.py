@@ -70,8 +70,7 @@ def printed(value: Traced, spot: Spot) -> list[Piece]:
 
 def indented(value: Traced, width: int, *, on_new_line: bool) -> Printout:
     margin = " " * width
-    pieces = _pieces(value)
-    return Printout(["\n" * on_new_line + margin, *_shifted(pieces, margin)])
+    return Printout([f"\n{margin}" if on_new_line else margin, *_shifted(_pieces(value), margin)])
 
 
 def _pieces(value: Traced) -> list[Piece]:

@@ -59,8 +59,11 @@ class Templates:
 
     def spot(self, name: MarkName | None) -> Spot | None:
         """None for an anchor of the user's own that only looks like a mark."""
-        is_ours = name and name[0] < len(self.by_number) and name[1] in self.by_number[name[0]].marks
-        return Spot(self.by_number[name[0]], name[1]) if name and is_ours else None
+        if name is None:
+            return None
+        number, offset = name
+        is_ours = number < len(self.by_number) and offset in self.by_number[number].marks
+        return Spot(self.by_number[number], offset) if is_ours else None
 
     @cached_property
     def defines(self) -> dict[str, tuple[Template, list[Statement]]]:

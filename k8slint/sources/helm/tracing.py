@@ -91,8 +91,10 @@ class Tracer:
     def first_use(self, address: Address, path: FieldPath) -> Spot | None:
         """Of a key that is given twice."""
         marked = None if self._crds.get(address.template) else self._marked_document(address)
-        for fault in marked.document.faults if marked else ():
-            if marked and fault.path == path and fault.earlier is not None:
+        if marked is None:
+            return None
+        for fault in marked.document.faults:
+            if fault.path == path and fault.earlier is not None:
                 return self.templates.spot(mark_at(marked.source.text, fault.earlier))
         return None
 

@@ -26,7 +26,8 @@ class Values:
         layers = [trace(origin.document.value, Written(origin)) for path in files for origin in documents_at(path)]
         given = Traced({})
         for layer in layers:
-            given = merged(given, layer) if isinstance(layer.value, dict) else given
+            if isinstance(layer.value, dict):
+                given = merged(given, layer)
         flag = Written(FileOrigin(Source(_SET_FLAG, ""), Document(0, 0)), is_editable=False)
         for path, value in parse_assignments(assignments):
             _assign(given, path, trace(value, flag))
@@ -132,15 +133,17 @@ def _typed(text: str) -> Any:
 
 def _assign(node: Traced, path: FieldPath, value: Traced) -> None:
     for depth, step in enumerate(path, 1):
-        shape = type(None) if depth == len(path) else list if isinstance(path[depth], int) else dict
-        child = node.child(step)
-        if depth == len(path):
-            child = value
-        elif child is None or not isinstance(child.value, shape):
-            child = Traced(shape(), value.at if shape is list else None)
+        child = value if depth == len(path) else _holder_for(path[depth], node.child(step), value.at)
         if isinstance(step, int):
             node.items.extend(Traced(None) for _ in range(len(node.items), step + 1))
             node.items[step : step + 1] = [child]
         else:
             node.entries[step] = child
         node = child
+
+
+def _holder_for(step: str | int, existing: Traced | None, at: Written | None) -> Traced:
+    """The list or the mapping that `step` leads into. A value of another shape is replaced."""
+    if existing and isinstance(existing.value, list if isinstance(step, int) else dict):
+        return existing
+    return Traced([], at) if isinstance(step, int) else Traced({})

@@ -41,7 +41,7 @@ def _secrets(layer: Kustomization) -> Iterator[str]:
         yield from (line.split("=", 1)[-1] for line in _text(path).splitlines())
     for path in (layer.file, *layer.resources, *layer.patches):
         text = _text(path)
-        if re.search(r"kind\W+Secret\b", text) or (path in layer.patches and "ata" in text):
+        if re.search(r"kind\W+Secret\b", text) or (path in layer.patches and "data" in text.lower()):
             for block in re.finditer(r"(?m)^( *)\"?(?:data|stringData|value)\"?:(.*(?:\n(?:\1 .*|\s*$))*)", text):
                 yield from re.findall(r"[^\s,'\"{}\[\]]+(?![^\s,'\"{}\[\]]|\"?:)(?<!:)", block[2])
 

@@ -61,7 +61,8 @@ class OverlayOrigin:
         node, built, rest = _follow(self._tree, self._built, path)
         if rest:
             is_absent = dig(built, rest[0]) is None and rest[0] not in node.removed and isinstance(rest[0], str)
-            is_certain = is_absent and (node.value is None is built or isinstance(node.value, dict))
+            is_null = node.value is None and built is None
+            is_certain = is_absent and (is_null or isinstance(node.value, dict))
         else:
             is_certain = is_same(node.plain(), built) and not is_layered(node)
         if not (is_certain and node.at):

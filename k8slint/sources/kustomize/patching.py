@@ -123,4 +123,5 @@ def _set(parent: Traced, step: str | int, value: Traced, *, replaces: bool) -> N
     if isinstance(step, str):
         parent.put(step, value)
     else:
-        parent.items[step : step + replaces] = [value]
+        end = step + 1 if replaces else step
+        parent.items[step:end] = [value]

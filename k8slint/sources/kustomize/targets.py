@@ -7,6 +7,8 @@ from k8slint.kube.custom.patterns import matches
 from k8slint.sources.traced import Traced
 from k8slint.sources.written import mapping
 
+_REQUIREMENT = r"(!?)\s*([\w./-]+)\s*(?:(!=|==?|in\b|notin\b)\s*(\([^)]*\)|[^,]*))?"
+
 
 class Tracked:
     """An object on its way up through the layers. A patch may call it by any name that it has had."""
@@ -48,9 +50,7 @@ def _matches(pattern: str, texts: list[str]) -> bool:
 
 def _selects(selector: str, labels: dict[str, Any]) -> bool:
     """A selector as kubectl's -l takes it: `a=b,c!=d,e,!f,g in (h,i)`."""
-    for negation, key, operator, operand in re.findall(
-        r"(!?)\s*([\w./-]+)\s*(?:(!=|==?|in\b|notin\b)\s*(\([^)]*\)|[^,]*))?", selector
-    ):
+    for negation, key, operator, operand in re.findall(_REQUIREMENT, selector):
         allowed = [word.strip() for word in operand.strip("() ").split(",")]
         holds = key in labels and (not operator or str(labels[key]) in allowed)
         if holds == bool(negation or operator in ("!=", "notin")):

@@ -59,8 +59,9 @@ def set_replicas(top: Written, obj: Tracked) -> None:
     for entry in each(top, "replicas", "*"):
         if spec and obj.kind in _SCALABLE and mapping(entry.value).get("name") in obj.names:
             for count in each(entry, "count"):
-                spec.put("replicas", node := Traced(count.value, count))
+                node = Traced(count.value, count)
                 node.key_at = count
+                spec.put("replicas", node)
 
 
 def set_images(top: Written, obj: Tracked) -> None:
