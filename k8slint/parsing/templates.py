@@ -5,8 +5,10 @@ import re
 from k8slint.parsing.faults import BrokenError
 from k8slint.parsing.values import build
 
-_ACTION = r"\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|%\{.*?\}|\$\{.*?\}"
-_CONTROL_LINE = rf"(?m)^[ \t]*(?:(?:{_ACTION})[ \t]*)+\r?$"
+# An action that is never closed takes the rest of its line, which is thus searched once, not from each opening.
+_ACTION = r"(\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|[%$]\{.*?\})|(?:\{[{%]|<%|[%$]\{).*"
+_STAND_IN = "\0"
+_CONTROL_LINE = rf"(?m)^[ \t]*{_STAND_IN}[ \t{_STAND_IN}]*\r?$"
 
 
 def is_template(text: str, broken_at: int) -> bool:
@@ -14,11 +16,10 @@ def is_template(text: str, broken_at: int) -> bool:
     line_start = text.rfind("\n", 0, broken_at) + 1
     if re.match(r"[ \t]*(?:\{\{|\{%|<%|%\{)", text[line_start : line_start + 500]):
         return True
-    if any(len(line) > 10_000 for line in text.split("\n")):
-        return False  # The patterns below are quadratic in a line's length.
-    filled = re.sub(_ACTION, "x", re.sub(_CONTROL_LINE, "", text))
-    if filled == text:
+    marked = re.sub(_ACTION, lambda action: _STAND_IN if action[1] else action[0], text)
+    if marked == text or _STAND_IN in text:
         return False
+    filled = re.sub(_CONTROL_LINE, "", marked).replace(_STAND_IN, "x")
     try:
         build(filled)
     except BrokenError as error:

@@ -160,3 +160,16 @@ def test_findings_on_one_line_share_its_text():
     source = Source("a.json", "{}\n" + "x" * 1000 + "\n")
     assert source.line(2) is source.line(2)
     assert source.line(1) == "{}"
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("a: b: c\n" + "{{ a }} " * 60 + "x\n", "syntax"),
+        ("a: b: c\n" + "${" * 100_000, "syntax"),
+        ("a: {{ b }}-{{ c }}\n{% if d %} {{ e }}\nf: " + "g" * 20_000, "template"),
+    ],
+    ids=["many-actions", "never-closed", "long-line"],
+)
+def test_a_template_is_told_from_broken_yaml_whatever_its_lines_hold(text, kind):
+    assert [fault.kind for fault in read_documents(text)[0].faults] == [kind]
