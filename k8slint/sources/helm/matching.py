@@ -66,6 +66,8 @@ def _inside(output: Output, rendered: Any, path: FieldPath) -> Iterator[Match]:
 
 def _item(source: Traced, rendered: list[Any], index: int) -> Traced | None:
     """The template may have put items of its own before those of the values."""
+    if len(source.items) == len(rendered) and resembles(source.items[index].plain(), rendered[index]):
+        return source.items[index]
     alike = [item for item in source.items if resembles(item.plain(), rendered[index])]
     earlier = rendered[:index].count(rendered[index])
     return alike[min(earlier, len(alike) - 1)] if alike else None

@@ -1,9 +1,11 @@
 """Follows a path through a marked document, and through the outline of its template beside it."""
 
 from collections import defaultdict
+from functools import lru_cache
 from typing import NamedTuple
 
 from k8slint.kube.paths import FieldPath, dig
+from k8slint.parsing.nodes import Node
 from k8slint.sources.helm.marks import MarkName, mark_at
 from k8slint.sources.helm.outline import Slot
 from k8slint.sources.helm.printing import Spot
@@ -43,12 +45,12 @@ def follow_marks(
     for depth, step in enumerate(path, 1):
         if step not in node.children or not _agree(marked.document.value, rendered, path[:depth]):
             break
-        names = {other: mark_at(text, node.keys.get(other, child).start) for other, child in node.children.items()}
-        if spot := templates.spot(names[step]):
-            twins = [other for other, name in names.items() if name == names[step]]
+        name, ordinal, twins = _marks_below(node, text)[step]
+        if spot := templates.spot(name):
             above = trail.slots if trail.depth == depth - 1 else _descendants(trail.slots)
-            found = [slot for parent in above for slot in parent.children if _is_at(slot, names[step], step)]
-            trail = Trail(depth, spot, _nth(found, twins.index(step), len(twins)))
+            wanted = name, isinstance(step, int)
+            found = [slot for parent in above for slot in _children_by_mark(parent).get(wanted, ())]
+            trail = Trail(depth, spot, _nth(found, ordinal, twins))
         node = node.children[step]
     return trail
 
@@ -63,8 +65,23 @@ def _agree(marked: object, rendered: object, path: FieldPath) -> bool:
     return isinstance(path[-1], str) or dig(marked, *path, "name") == dig(rendered, *path, "name")
 
 
-def _is_at(slot: Slot, name: MarkName | None, step: str | int) -> bool:
-    return name in slot.marks and not slot.gates and (slot.key is None) == isinstance(step, int)
+@lru_cache(maxsize=32)
+def _marks_below(node: Node, text: str) -> dict[str | int, tuple[MarkName | None, int, int]]:
+    """For each child: its mark, which use of that mark it is, and how many uses there are."""
+    uses = defaultdict(list)
+    for step, child in node.children.items():
+        uses[mark_at(text, node.keys.get(step, child).start)].append(step)
+    return {step: (name, ordinal, len(steps)) for name, steps in uses.items() for ordinal, step in enumerate(steps)}
+
+
+@lru_cache(maxsize=32)
+def _children_by_mark(parent: Slot) -> dict[tuple[MarkName | None, bool], list[Slot]]:
+    """By each of their marks, and by whether they are list items."""
+    children: dict[tuple[MarkName | None, bool], list[Slot]] = {}
+    for slot in parent.children:
+        for name in () if slot.gates else slot.marks:
+            children.setdefault((name, slot.key is None), []).append(slot)
+    return children
 
 
 def _nth(slots: list[Slot], index: int, count: int) -> list[Slot]:

@@ -110,8 +110,11 @@ def _item(node: Traced, built: Any, field: str | int, index: int) -> Traced | No
     """By name where items have one, since a patch may have moved them."""
     if not isinstance(built, list):
         return None
+    is_aligned = index < len(built) == len(node.items)
+    if is_aligned and _identity(field, node.items[index]) == item_identity(field, built[index]):
+        return node.items[index]
     identities = [item_identity(field, item) for item in built]
-    traced = [item_identity(field, item.plain()) for item in node.items]
+    traced = [_identity(field, item) for item in node.items]
     if (
         traced != identities
         and index < len(built)
@@ -120,3 +123,8 @@ def _item(node: Traced, built: Any, field: str | int, index: int) -> Traced | No
     ):
         return node.items[traced.index(identities[index])]
     return node.child(index) if len(traced) == len(identities) else None
+
+
+def _identity(field: str | int, item: Traced) -> object:
+    """Only the item's own keys count, so what lies below them is not copied."""
+    return item_identity(field, {key: child.value for key, child in item.entries.items()})
