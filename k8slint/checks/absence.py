@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from k8slint.checks.neighbours import surroundings
-from k8slint.checks.pods import has_placeholder, is_verbatim
+from k8slint.checks.pods import has_placeholder
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.operators import makes_pods
 from k8slint.kube.paths import dig
+from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.scope import Scope
 
 _ASSUMED_RELEASE = "release-name"
@@ -98,7 +99,7 @@ def _hides_objects(obj: KubeObject, scope: Scope) -> bool:
         return True
     if obj.pods:
         return any(
-            not is_verbatim(workload)
+            not is_verbatim(workload.obj)
             or not obj.is_readable((*workload.pod.path, "metadata", "labels"))
             or "{" in "".join(workload.pod.labels.values())
             for workload in scope.workloads(obj)

@@ -30,8 +30,9 @@ def claims_in_limit_ranges(obj: KubeObject, context: Context) -> Iterator[Proble
         from k8slint.kube.admission.pods import is_sound
 
         for limit_range in limit_ranges:
-            for claim in claims_of(obj) if obj.key != "PodTemplate" and is_sound(limit_range, context.scope) else ():
-                yield from claim_problems(claim, limit_range)
+            if obj.key != "PodTemplate" and is_sound(limit_range, context.scope):
+                for claim in claims_of(obj):
+                    yield from claim_problems(claim, limit_range)
 
 
 @workload_check("quota-needs-resources")

@@ -7,19 +7,12 @@ from typing import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.workloads import Container, Workload
 
-_VERBATIM_KINDS = ("Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io", "ScaledJob.keda.sh")
 _PLACEHOLDER_MARKS = ("$", "{{")
 
 
 class Setting(NamedTuple):
     value: Any
     path: FieldPath
-
-
-def is_verbatim(workload: Workload) -> bool:
-    """Whether the pods are the template and no more. An operator may fill in what a custom kind leaves out."""
-    obj = workload.obj
-    return obj.is_builtin or obj.key in _VERBATIM_KINDS or obj.group == "apps.kruise.io"
 
 
 def is_long_running(workload: Workload) -> bool:
@@ -49,10 +42,9 @@ def security_setting(container: Container, workload: Workload, *field: str) -> S
 
 def declared_ports(workload: Workload) -> Iterator[tuple[FieldPath, Json]]:
     """The ports of the containers that keep running."""
-    for container in workload.containers:
-        if container.role != "init":
-            for index, port in enumerate(container.spec.get("ports", ())):
-                yield (*container.path, "ports", index), port
+    for container in workload.running:
+        for index, port in enumerate(container.spec.get("ports", ())):
+            yield (*container.path, "ports", index), port
 
 
 def mounts_of(volume: Json, workload: Workload) -> list[tuple[FieldPath, Json]]:

@@ -5,23 +5,17 @@ from functools import partial
 
 import click
 
-from k8slint.cli.options import Command
+from k8slint.cli.options import together
 from k8slint.cli.output import emit
 from k8slint.cli.reading import read_inputs
 from k8slint.config.settings import Settings
 from k8slint.results import LintResult
 
-_OPTIONS = (
+fix_options = together(
     click.option("--fix", is_flag=True, help="Make the safe fixes, and report what remains."),
     click.option("--diff", is_flag=True, help="Print the fixes as a diff in place of the findings. Changes nothing."),
     click.option("--unsafe-fixes", is_flag=True, help="Include the fixes that change how a workload runs."),
 )
-
-
-def fix_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def refuse_conflicts(context: click.Context) -> None:

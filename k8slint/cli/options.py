@@ -11,7 +11,19 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 config_option = click.option("--config", metavar="FILE", help="Use this config, not the nearest .k8slint.yaml.")
 
-_INPUT_OPTIONS = (
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """One decorator for several options, which help lists in this order."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+input_options = together(
     click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]..."),
     config_option,
     click.option("--kube-version", metavar="VERSION", help=f"1.{OLDEST} to 1.{NEWEST}, which is the default."),
@@ -28,13 +40,7 @@ _INPUT_OPTIONS = (
     click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Tasks to run side by side."),
     click.option("--verbose", "-v", is_flag=True, help="List what was not checked."),
 )
-
-
-def input_options(command: Command) -> Command:
-    """Adds `paths`, `config` and `verbose`, and flags that are named as the fields of Settings."""
-    for option in reversed(_INPUT_OPTIONS):
-        command = option(command)
-    return command
+"""Adds `paths`, `config` and `verbose`, and flags that are named as the fields of Settings."""
 
 
 def node_options(command: Command) -> Command:

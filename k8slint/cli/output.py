@@ -57,10 +57,16 @@ def _write(stream: TextIO | None, text: str) -> None:
     if stream is None:
         return
     encoding = stream.encoding or "utf-8"
-    colour = False if os.environ.get("NO_COLOR") else True if os.environ.get("FORCE_COLOR") else None
     try:
-        click.echo(text.encode(encoding, "backslashreplace").decode(encoding), stream, nl=False, color=colour)
+        click.echo(text.encode(encoding, "backslashreplace").decode(encoding), stream, nl=False, color=_wants_colour())
     except OSError:
         # Else Python tries to flush the rest at exit, and prints a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         raise
+
+
+def _wants_colour() -> bool | None:
+    """None leaves it to whether the stream is a terminal."""
+    if os.environ.get("NO_COLOR"):
+        return False
+    return True if os.environ.get("FORCE_COLOR") else None

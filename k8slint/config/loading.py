@@ -60,5 +60,6 @@ def find_config() -> str | None:
         for name in CONFIG_NAMES:
             if os.path.lexists(path := os.path.join(folder, name)):
                 return path
-        if folder == (folder := os.path.dirname(folder)):
+        if os.path.dirname(folder) == folder:
             return None
+        folder = os.path.dirname(folder)

@@ -4,12 +4,12 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from k8slint.engine.findings import Identity, Placed, identity
 from k8slint.errors import K8slintError
 from k8slint.parsing.source import read_source
+from k8slint.storing import replacing
 
 VERSION = 1
 _FORMAT = "k8slint-baseline"
@@ -37,7 +37,8 @@ def write_baseline(all_placed: list[Placed], path: str, root: str) -> None:
         counts[key] = max(counts[key], number)
     entries = ({**key._asdict(), **({"count": count} if count > 1 else {})} for key, count in sorted(counts.items()))
     lines = ",".join(f"\n    {json.dumps(entry)}" for entry in entries)
-    _replace(path, f'{{\n  "format": "{_FORMAT}",\n  "version": {VERSION},\n  "findings": [{lines}\n  ]\n}}\n')
+    with replacing(path) as stream:
+        stream.write(f'{{\n  "format": "{_FORMAT}",\n  "version": {VERSION},\n  "findings": [{lines}\n  ]\n}}\n')
 
 
 def _numbered(all_placed: Iterable[Placed], root: str) -> Iterator[tuple[Placed, Identity, int]]:
@@ -47,20 +48,6 @@ def _numbered(all_placed: Iterable[Placed], root: str) -> Iterator[tuple[Placed,
         key = identity(placed, root)
         seen[key, placed.entry.obj] += 1
         yield placed, key, seen[key, placed.entry.obj]
-
-
-def _replace(path: str, text: str) -> None:
-    """A full disk leaves the old baseline as it was."""
-    target = os.path.realpath(path)
-    draft = f"{target}.{os.getpid()}.tmp"
-    try:
-        with open(draft, "x", encoding="ascii", newline="") as stream:
-            stream.write(text)
-        os.replace(draft, target)
-    except OSError as error:
-        with suppress(OSError):
-            os.unlink(draft)
-        raise K8slintError(f"cannot write to {path}: {error.strerror}") from None
 
 
 def _read(path: str) -> Counter[Identity]:

@@ -6,6 +6,7 @@ from k8slint.errors import K8slintError
 from k8slint.kube import cgroups
 from k8slint.kube.paths import overlap
 from k8slint.kube.quantity import MI, format_amounts, parse_quantity, whole_units
+from k8slint.kube.wording import location
 from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload
 from k8slint.results import ContainerResources, ResourcesResult, WorkloadResources
 
@@ -37,8 +38,7 @@ def note_broken_documents(inventory: Inventory) -> None:
             for fault in entry.faults:
                 if fault.kind == "syntax":
                     place = entry.origin.locate_fault(fault)
-                    where = f"{place.file}:{place.line}" if place.line else place.file
-                    inventory.troubles.append(f"cannot read {where}: {fault.message}")
+                    inventory.troubles.append(f"cannot read {location(place.file, place.line)}: {fault.message}")
 
 
 def _workload(group: Group, entry: Entry, workload: Workload, node_memory: int | None) -> WorkloadResources:

@@ -1,4 +1,4 @@
-"""Objects whose pods a controller makes from a source that is not in the input."""
+"""What other tools do with objects: make pods from a source that is not in the input, or run them as hooks."""
 
 from k8slint.kube.objects import KubeObject
 
@@ -56,3 +56,9 @@ _POD_MAKERS = {
 def makes_pods(obj: KubeObject) -> bool:
     """Whether a controller is known to make pods for this object that no template in it describes."""
     return not obj.pods and obj.kind in _POD_MAKERS.get(obj.group, "").split()
+
+
+def is_hook(obj: KubeObject) -> bool:
+    """Helm or Argo CD may make it, and delete it, before anything else exists."""
+    annotations = obj.metadata.get("annotations", {})
+    return "helm.sh/hook" in annotations or "argocd.argoproj.io/hook" in annotations

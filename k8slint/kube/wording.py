@@ -25,6 +25,10 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def milliseconds(microseconds: int) -> str:
+    return f"{microseconds / 1000:.1f}".removesuffix(".0") + "ms"
+
+
 def named(resource: str) -> str:
     return "CPU" if resource == "cpu" else resource
 

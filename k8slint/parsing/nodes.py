@@ -23,7 +23,6 @@ class Node:
     style = ""
     """A scalar's quote or block indicator; empty if it is plain."""
     flow = False
-    aliases = 0
     children: "Mapping[Step, Node]" = MappingProxyType({})
     keys: "Mapping[Step, Node]" = MappingProxyType({})
 
@@ -78,7 +77,6 @@ class _Composer:
     def node(self, event: Any, path: tuple[Step, ...]) -> Node:
         kind = type(event)
         if kind is yaml.AliasEvent:
-            self._anchors[event.anchor].aliases += 1
             return self._anchors[event.anchor]
         start = event.start_mark.index + self._offset
         if kind is yaml.ScalarEvent:

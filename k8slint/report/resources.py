@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from k8slint.kube.quantity import UNIT, format_roughly
-from k8slint.kube.wording import counted, in_namespace, listed, location, named
+from k8slint.kube.wording import counted, in_namespace, listed, location, milliseconds, named
 from k8slint.kube.workloads import QOS_RESOURCES, SYSTEM_PRIORITIES
 from k8slint.report.escaping import log_text, markdown
 from k8slint.report.summary import unchecked_summary
@@ -117,14 +117,10 @@ def _row(container: ContainerResources) -> list[Cell]:
 def _at_its_limits(container: ContainerResources) -> str:
     throttled, killed = "never throttled", "has no memory limit"
     if quota := container.cfs_quota_us:
-        throttled = f"throttled after {_milliseconds(quota)} of each {_milliseconds(container.cfs_period_us)}"
+        throttled = f"throttled after {milliseconds(quota)} of each {milliseconds(container.cfs_period_us)}"
     if limit := container.memory_limit_bytes:
         killed = f"killed above {format_roughly('memory', limit * UNIT)}"
     return f"{container.name} is {throttled}, and {killed}."
-
-
-def _milliseconds(microseconds: int) -> str:
-    return f"{microseconds // 1000}.{microseconds % 1000:03}".rstrip("0").rstrip(".") + "ms"
 
 
 def _closing(result: ResourcesResult) -> list[str]:

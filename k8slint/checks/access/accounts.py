@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from k8slint.checks.access.admin import BINDINGS
 from k8slint.checks.base import Context, workload_check
-from k8slint.checks.pods import is_verbatim
+from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.problems import Problem, set_value
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import quoted
@@ -19,7 +19,7 @@ def account(workload: Workload, context: Context) -> Iterator[Problem]:
     name = spec.get("serviceAccountName") or spec.get("serviceAccount") or "default"
     accounts = scope.find("ServiceAccount", name, obj)
     choice = spec.get(_AUTOMOUNT, accounts[0].data.get(_AUTOMOUNT) if accounts else None)
-    if choice is False or not is_verbatim(workload):
+    if choice is False or not is_verbatim(workload.obj):
         return
     is_known = scope.is_complete(obj) and (accounts or name == "default")
     if name == "default" and "default-service-account" in context.options:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from k8slint.checks.base import Context, workload_check
 from k8slint.checks.neighbours import referred_to
-from k8slint.checks.pods import declared_ports, is_verbatim, used_volumes
+from k8slint.checks.pods import declared_ports, used_volumes
 from k8slint.kube.labels import selects
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
-from k8slint.kube.pod_templates import REQUIRED
+from k8slint.kube.pod_templates import REQUIRED, is_verbatim
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
 from k8slint.kube.scaling import most_replicas, rollout_bounds, scaled
 from k8slint.kube.scope import Scope
@@ -77,7 +77,7 @@ def _is_pinned(workload: Workload) -> bool:
 @workload_check("shared-claim", "stuck-rollout")
 def claims(workload: Workload, context: Context) -> Iterator[Problem]:
     held = next(exclusive_claims(workload, context.scope), None)
-    if not held or not is_verbatim(workload):
+    if not held or not is_verbatim(workload.obj):
         return
     replicas = most_replicas(workload, context.scope)
     per_pod = held.mode == "ReadWriteOncePod"

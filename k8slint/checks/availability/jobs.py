@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, object_check
 from k8slint.kube.objects import KubeObject
+from k8slint.kube.operators import is_hook
 from k8slint.kube.problems import Problem
-
-_HOOK_ANNOTATIONS = ("helm.sh/hook", "argocd.argoproj.io/hook")
 
 
 @object_check("missing-starting-deadline", kinds=("CronJob",))
@@ -22,8 +21,7 @@ def starting_deadline(cron_job: KubeObject, _: Context) -> Iterator[Problem]:
 
 @object_check("missing-job-ttl", kinds=("Job",))
 def job_ttl(job: KubeObject, _: Context) -> Iterator[Problem]:
-    is_hook = any(key in job.metadata.get("annotations", ()) for key in _HOOK_ANNOTATIONS)
-    if "ttlSecondsAfterFinished" not in job.spec and not is_hook:
+    if "ttlSecondsAfterFinished" not in job.spec and not is_hook(job):
         yield Problem(
             "missing-job-ttl",
             ("spec", "ttlSecondsAfterFinished"),

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from k8slint.checks.availability.exclusive import exclusive_claims
 from k8slint.checks.base import Context, object_check, workload_check
 from k8slint.checks.coverage import has_budget, is_behind_service
-from k8slint.checks.pods import declared_ports, is_verbatim
+from k8slint.checks.pods import declared_ports
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
+from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.problems import Problem, set_value
 from k8slint.kube.scaling import HPA, autoscaler_of, least_replicas, most_replicas
 from k8slint.kube.wording import counted, listed, quoted
@@ -113,7 +114,7 @@ def priority(workload: Workload, context: Context) -> Iterator[Problem]:
     if name and accepted and name not in accepted:
         message = f"{quoted(name)} is not an accepted priority class. Use {listed(map(quoted, accepted), 'or')}."
         yield Problem("missing-priority-class", path, message)
-    elif not name and is_verbatim(workload):
+    elif not name and is_verbatim(workload.obj):
         classes = context.scope.of_kind("PriorityClass")
         if not any(obj.data.get("globalDefault") for obj in classes):
             message = (

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, object_check, workload_check
 from k8slint.checks.coverage import has_network_policy
-from k8slint.checks.pods import declared_ports, is_verbatim
+from k8slint.checks.pods import declared_ports
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
+from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.problems import Problem
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Workload
@@ -74,7 +75,7 @@ def ingress_tls(ingress: KubeObject, _: Context) -> Iterator[Problem]:
 @workload_check("missing-network-policy")
 def isolation(workload: Workload, context: Context) -> Iterator[Problem]:
     scope = context.scope
-    if not scope.is_complete(workload.obj) or not is_verbatim(workload) or dig(workload.pod.spec, "hostNetwork"):
+    if not scope.is_complete(workload.obj) or not is_verbatim(workload.obj) or dig(workload.pod.spec, "hostNetwork"):
         return
     if not has_network_policy(workload, scope) and not scope.derived(_has_plugin_policies):
         message = "No NetworkPolicy selects these pods, so every pod in the cluster can reach them. Add one."

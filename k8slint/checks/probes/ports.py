@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check
-from k8slint.checks.pods import has_placeholder, is_verbatim
+from k8slint.checks.pods import has_placeholder
 from k8slint.kube.paths import dig
+from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.problems import Problem
 from k8slint.kube.wording import did_you_mean, quoted
 from k8slint.kube.workloads import Container, Workload
@@ -25,7 +26,11 @@ def probe_ports(container: Container, workload: Workload, _: Context) -> Iterato
             continue
         for action in ("httpGet", "tcpSocket"):
             port = dig(container.spec, *handler, action, "port")
-            if is_port_name(port) and is_verbatim(workload) and workload.obj.is_readable((*container.path, "ports")):
+            if (
+                is_port_name(port)
+                and is_verbatim(workload.obj)
+                and workload.obj.is_readable((*container.path, "ports"))
+            ):
                 names = [declared.get("name", "") for declared in container.spec.get("ports", ())]
                 if port not in names and not has_placeholder(*names):
                     yield Problem(

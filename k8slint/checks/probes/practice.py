@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check, workload_check
 from k8slint.checks.coverage import is_behind_service
-from k8slint.checks.pods import is_long_running, is_verbatim
+from k8slint.checks.pods import is_long_running
 from k8slint.kube.paths import Json
+from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.workloads import Container, Workload
 
@@ -16,7 +17,7 @@ _ACTIONS = ("exec", "httpGet", "tcpSocket", "grpc")
 def readiness(workload: Workload, context: Context) -> Iterator[Problem]:
     """One probe is enough: a pod is ready only when all its containers are."""
     apps = [container for container in workload.containers if container.role == "app"]
-    if not apps or not is_long_running(workload) or not is_verbatim(workload):
+    if not apps or not is_long_running(workload) or not is_verbatim(workload.obj):
         return
     if any("readinessProbe" in container.spec for container in workload.containers):
         return
@@ -33,7 +34,7 @@ def readiness(workload: Workload, context: Context) -> Iterator[Problem]:
 @container_check("missing-liveness-probe")
 def liveness(container: Container, workload: Workload, _: Context) -> Iterator[Problem]:
     runs_on = container.role != "init" and is_long_running(workload)
-    if runs_on and "livenessProbe" not in container.spec and is_verbatim(workload):
+    if runs_on and "livenessProbe" not in container.spec and is_verbatim(workload.obj):
         message = "With no liveness probe, the container is not restarted if it hangs. Add a `livenessProbe`."
         yield Problem("missing-liveness-probe", (*container.path, "livenessProbe"), message)
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from k8slint.checks.absence import is_absent
 from k8slint.checks.base import Context, object_check
 from k8slint.checks.neighbours import referred_to, selected_by
-from k8slint.checks.pods import declared_ports, has_placeholder, is_verbatim
+from k8slint.checks.pods import declared_ports, has_placeholder
 from k8slint.checks.probes.ports import is_port_name
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
+from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.wording import did_you_mean, listed, quoted
 from k8slint.kube.workloads import Workload
@@ -67,7 +68,7 @@ def _has_known_ports(workload: Workload) -> bool:
     marks = {**workload.pod.labels, **workload.pod.metadata.get("annotations", {})}
     if any("inject" in key and value not in ("false", "disabled") for key, value in marks.items()):
         return False
-    return is_verbatim(workload) and all(
+    return is_verbatim(workload.obj) and all(
         workload.obj.is_readable((*container.path, "ports")) and not has_placeholder(container.spec.get("ports"))
         for container in workload.containers
     )

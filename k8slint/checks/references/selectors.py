@@ -98,7 +98,9 @@ def _has_known_labels(workload: Workload) -> bool:
 
 def _partly_matched(labels: dict[str, str], owner: KubeObject, scope: Scope) -> Workload | None:
     """A workload of the same folder that has all labels but one."""
-    for left_out in labels if len(labels) > 1 else ():
+    if len(labels) < 2:
+        return None
+    for left_out in labels:
         rest = {key: value for key, value in labels.items() if key != left_out}
         workload = next(scope.selected({"matchLabels": rest}, owner), None)
         if workload and workload.obj.home.folder == owner.home.folder:

@@ -19,9 +19,8 @@ def autoscaler_without_request(workload: Workload, context: Context) -> Iterator
     for target in utilisation_targets(scaler.obj):
         if target.container is None and target.resource in pod_requests:
             continue
-        for container in workload.containers:
-            is_measured = container.role != "init" and target.container in (None, container.name)
-            if is_measured and target.resource not in container.requests:
+        for container in workload.running:
+            if target.container in (None, container.name) and target.resource not in container.requests:
                 message = (
                     f"{scaler.obj} scales on {named(target.resource)} use as a share of the request, and this "
                     f"container has none, so the metric always fails. Set `resources.requests.{target.resource}`."

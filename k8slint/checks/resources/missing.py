@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, workload_check
 from k8slint.kube.problems import Edit, Fix, Problem
-from k8slint.kube.wording import listed
+from k8slint.kube.wording import listed, named
 from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload, qos_class
 
-_NAMES = {"cpu": "CPU", "memory": "memory"}
 _STARTING_REQUESTS = {"cpu": "100m", "memory": "128Mi"}
 _WITHOUT_REQUEST = {
     "cpu": "it gets 2 CPU shares, the least there is, when the node is busy",
@@ -60,7 +59,7 @@ def _best_effort(workload: Workload) -> Problem:
 
 def _missing_request(workload: Workload, container: Container, names: list[str]) -> Problem:
     message = (
-        f"There is no {listed((_NAMES[name] for name in names), 'or')} request, so the scheduler keeps no room, and "
+        f"There is no {listed(map(named, names), 'or')} request, so the scheduler keeps no room, and "
         f"{_WITHOUT_REQUEST[names[0]]}. Set {listed(f'`resources.requests.{name}`' for name in names)}."
     )
     path = container.resource_path("requests", names[0])
@@ -77,5 +76,5 @@ def _add_requests(workload: Workload, containers: list[Container]) -> Fix | None
     )
     if not edits or workload.limit_ranges or workload.pod_level:
         return None
-    added = dict.fromkeys(f"{edit.value} {_NAMES[str(edit.path[-1])]}" for edit in edits)
+    added = dict.fromkeys(f"{edit.value} {named(str(edit.path[-1]))}" for edit in edits)
     return Fix(f"Request {listed(added)}, as a starting point", edits)

@@ -8,11 +8,12 @@ from k8slint.kube.cgroups import CFS_PERIOD_US, cfs_quota_us
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.quantity import UNIT, format_quantity, whole_units
 from k8slint.kube.runtimes import thread_counts
-from k8slint.kube.wording import quoted
+from k8slint.kube.wording import milliseconds, quoted
 from k8slint.kube.workloads import Container, Workload
 
 _SMALLEST_USEFUL_QUOTA_US = 10_000
 _THREADS_PER_CPU = 4
+_PERIOD = milliseconds(CFS_PERIOD_US)
 
 
 @container_check("tiny-cpu-quota")
@@ -20,7 +21,7 @@ def tiny_quota(container: Container, workload: Workload, context: Context) -> It
     quota = cfs_quota_us(container.limits.get("cpu", 0))
     if quota and quota < _SMALLEST_USEFUL_QUOTA_US and container.role != "init" and container.written("limits", "cpu"):
         message = (
-            f"The container is throttled after {_ms(quota)} of each {_ms(CFS_PERIOD_US)}, so 50ms of work takes about "
+            f"The container is throttled after {milliseconds(quota)} of each {_PERIOD}, so 50ms of work takes about "
             f"{50 * CFS_PERIOD_US / quota / 1000:.1f}s, even on an idle node. Raise or remove the CPU limit."
         )
         yield Problem("tiny-cpu-quota", container.resource_path("limits", "cpu"), message)
@@ -36,13 +37,9 @@ def too_many_threads(container: Container, workload: Workload, context: Context)
         if threads >= _THREADS_PER_CPU * whole_units(limit):
             message = (
                 f"With {quoted(setting.text)}, busy threads use up the CPU limit ({format_quantity('cpu', limit)}) "
-                f"in {_ms(quota // threads)}, and all then wait out the rest of each {_ms(CFS_PERIOD_US)}. "
+                f"in {milliseconds(quota // threads)}, and all then wait out the rest of each {_PERIOD}. "
                 f"Set it to {whole_units(limit)}, or raise the limit."
             )
             is_written = container.written("limits", "cpu")
             related = (SeeAlso(container.resource_path("limits", "cpu"), "the limit"),) if is_written else ()
             yield Problem("too-many-threads", setting.path, message, (*setting.related, *related))
-
-
-def _ms(microseconds: int) -> str:
-    return f"{microseconds / 1000:.1f}".removesuffix(".0") + "ms"

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check, workload_check
-from k8slint.checks.pods import is_verbatim, is_windows, security_setting
+from k8slint.checks.pods import is_windows, security_setting
 from k8slint.checks.security.privileges import capabilities, is_privileged
 from k8slint.kube.paths import FieldPath, dig
+from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.problems import Edit, Fix, Problem, set_value
 from k8slint.kube.workloads import Container, Workload
 
@@ -13,7 +14,7 @@ from k8slint.kube.workloads import Container, Workload
 def _can_be_hardened(container: Container, workload: Workload, context: Context) -> bool:
     """The API server refuses most of these settings in a Windows pod, and a privileged container is past them."""
     has_graver_finding = is_privileged(container) and context.is_selected("privileged-container")
-    return is_verbatim(workload) and not is_windows(workload) and not has_graver_finding
+    return is_verbatim(workload.obj) and not is_windows(workload) and not has_graver_finding
 
 
 @container_check("privilege-escalation")

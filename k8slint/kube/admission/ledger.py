@@ -7,11 +7,9 @@ from typing import NamedTuple
 from k8slint.kube.admission.pods import defaulted_forms, is_sound
 from k8slint.kube.admission.quota import hard_limits, object_charge, replica_charge
 from k8slint.kube.objects import KubeObject
-from k8slint.kube.paths import dig
+from k8slint.kube.operators import is_hook
 from k8slint.kube.scaling import least_replicas
 from k8slint.kube.scope import Scope, closest
-
-_HOOKS = ("helm.sh/hook", "argocd.argoproj.io/hook")
 
 
 class Charge(NamedTuple):
@@ -75,7 +73,7 @@ def _overdrafts(
 ) -> Iterator[tuple[Charge, list[Charge], int]]:
     """Each charge that is too much alone; then the largest of the rest, or else each job that finds no room."""
     yield from ((charge, [], charge.amount) for charge in charges if charge.amount > hard)
-    fitting = _one_copy_each([c for c in charges if c.amount <= hard and not _is_hook(c.obj)], quota)
+    fitting = _one_copy_each([c for c in charges if c.amount <= hard and not is_hook(c.obj)], quota)
     lasting = sorted((c for c in reversed(fitting) if not _is_passing(c)), key=lambda c: -c.amount)
     total = sum(charge.amount for charge in lasting)
     if total <= hard:
@@ -99,8 +97,3 @@ def _is_passing(charge: Charge) -> bool:
     obj = charge.obj
     ends = obj.is_job or (obj.key == "Pod" and obj.spec.get("restartPolicy", "Always") != "Always")
     return ends and charge.each > 0
-
-
-def _is_hook(obj: KubeObject) -> bool:
-    """A hook may run, and be deleted, before anything else exists."""
-    return any(dig(obj.metadata, "annotations", key) for key in _HOOKS)

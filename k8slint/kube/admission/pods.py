@@ -5,23 +5,16 @@ from itertools import permutations
 from k8slint.kube.limit_ranges import container_defaults
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath
+from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.scope import Scope
 from k8slint.kube.validation import validate
 from k8slint.kube.workloads import Container, Side, Workload
 
-# Most operators add to a template, security settings and resources above all. These submit it as written.
-_FAITHFUL_KINDS = (
-    "CloneSet.apps.kruise.io",
-    "DaemonSet.apps.kruise.io",
-    "DeploymentConfig.apps.openshift.io",
-    "Rollout.argoproj.io",
-    "StatefulSet.apps.kruise.io",
-)
 _MOST_RANGES_TO_ORDER = 4
 
 
 def is_submitted_as_written(obj: KubeObject) -> bool:
-    return obj.key != "PodTemplate" if obj.is_builtin else obj.key in _FAITHFUL_KINDS
+    return is_verbatim(obj) and obj.key != "PodTemplate"
 
 
 def subject(obj: KubeObject) -> str:

@@ -1,16 +1,14 @@
 """The file that `--save-usage` writes. It is plain CSV, so its version is a column."""
 
 import csv
-import os
-from contextlib import suppress
 from functools import cache
 from math import isnan
 from typing import TextIO
 
-from k8slint.errors import K8slintError
 from k8slint.rightsizing.usage.header import FORMAT_COLUMN
 from k8slint.rightsizing.usage.series import Usage
 from k8slint.rightsizing.usage.times import format_time
+from k8slint.storing import replacing
 
 FORMAT = "1"
 _HEADER = ("timestamp", "namespace", "pod", "container", "cpu", "memory", "throttled", FORMAT_COLUMN)
@@ -18,19 +16,8 @@ _HEADER = ("timestamp", "namespace", "pod", "container", "cpu", "memory", "throt
 
 def save_usage(usage: Usage, path: str) -> None:
     """The file is whole or as it was, since half of it would still read as usage."""
-    is_pipe = os.path.exists(path) and not os.path.isfile(path)
-    draft = path if is_pipe else f"{os.path.realpath(path)}.{os.getpid()}.tmp"
-    try:
-        with open(draft, "w", encoding="utf-8", errors="replace", newline="") as stream:
-            _write(usage, stream)
-        if not is_pipe:
-            os.replace(draft, os.path.realpath(path))
-    except OSError as error:
-        raise K8slintError(f"cannot write to {path}: {error.strerror}") from None
-    finally:
-        if not is_pipe:
-            with suppress(OSError):
-                os.unlink(draft)
+    with replacing(path) as stream:
+        _write(usage, stream)
 
 
 def _write(usage: Usage, stream: TextIO) -> None:
