@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,7 +27,9 @@ class PathPatterns:
             from pathspec import GitIgnoreSpec
 
             try:
-                self._spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore", FutureWarning)  # `re` has a remark on `[[:digit:]]`.
+                    self._spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
             except re.error as error:
                 raise ValueError(f"a pattern is not valid: {error.msg}") from None
 
