@@ -16,6 +16,7 @@ _QUOTED_INPUT = (
     r"(?s)(?<=\[patch: \").*(?=\"\])",
     r"(?<=invalid literal source )[^,]*",
     r"(?<=literal sources \[).*(?=\])",
+    r"(?s)(?<=node contents:\n).*",
     r"(?<=unknown anchor ')[^']*",  # An unquoted password that starts with *.
     r"(?<=line \[)[\d ]+(?=\] has invalid utf8)",
     r"(?<=gotpl:\d: function \")[^\"]*",  # A value with {{ in it, given to `tpl`.

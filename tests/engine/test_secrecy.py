@@ -46,6 +46,11 @@ FAILING_RENDERS = {
         "templates/s.yaml": HEAD + "stringData:\n  p: {{ tpl .Values.password . }}\n",
     },
     "star-in-resource": {"kustomization.yaml": "resources: [s.yaml]\n", "s.yaml": HEAD + "data:\n  p: *hunter2\n"},
+    "list-in-patch": {
+        "kustomization.yaml": "resources: [s.yaml]\npatches:\n"
+        '- patch: "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: [hunter2]}"\n',
+        "s.yaml": HEAD + "stringData: {p: a}\n",
+    },
     "not-utf-8": {"kustomization.yaml": "secretGenerator: [{name: a, envs: [e]}]\n", "e": b"p=hunter2\xff\n"},
 }
 
