@@ -42,9 +42,9 @@ def test_json(project):
 def test_the_manual_shows_what_the_example_prints(project):
     shutil.copytree(ROOT / "examples/rightsize", project.root / "examples/rightsize")
     manual = (ROOT / "docs/rightsize.md").read_text(encoding="utf-8")
-    sessions = re.findall(r"```console\n\$ k8slint (.*)\n([^$]*?)```", manual)
-    assert len(sessions) == 2
-    for command, shown in sessions:
+    transcripts = re.findall(r"```console\n\$ k8slint (.*)\n([^$]*?)```", manual)
+    assert len(transcripts) == 2
+    for command, shown in transcripts:
         printed = project.run(*shlex.split(command)).stdout
         assert all(part in printed for part in shown.split("...\n")), printed
 
