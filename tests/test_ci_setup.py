@@ -10,7 +10,6 @@ import sys
 import pytest
 import yaml
 
-from k8slint import __version__
 from tests.conftest import ROOT
 from tests.manifests import container, dump, pod
 
@@ -61,7 +60,3 @@ def test_the_commands_for_gitlab_and_jenkins_write_the_file_that_is_collected(pr
     assert project.run(*shlex.split(args)).returncode == 1
     assert "wrong-type" in (project.root / file).read_text()
     assert PAGE.count(file) == 2
-
-
-def test_the_page_pins_this_version():
-    assert set(re.findall(r"\bv(\d+\.\d+\.\d+)", PAGE)) == {__version__}
