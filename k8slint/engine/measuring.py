@@ -1,14 +1,18 @@
 """The records of `k8slint resources`."""
 
+from collections.abc import Iterator
+
 from k8slint.engine.inventory import Group, Inventory
 from k8slint.engine.loading import Entry
 from k8slint.errors import K8slintError
 from k8slint.kube import cgroups
+from k8slint.kube.apis.history import is_builtin_api
 from k8slint.kube.paths import overlap
 from k8slint.kube.quantity import MI, format_amounts, parse_quantity, whole_units
-from k8slint.kube.wording import location
+from k8slint.kube.wording import did_you_mean, location, quoted
 from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload
 from k8slint.results import ContainerResources, ResourcesResult, WorkloadResources
+from k8slint.sources.origins import Place
 
 
 def node_bytes(quantity: str | None) -> int | None:
@@ -32,13 +36,24 @@ def measure(inventory: Inventory, node_memory: int | None) -> ResourcesResult:
 
 
 def note_broken_documents(inventory: Inventory) -> None:
-    """For a command that has no findings, a document that does not parse is something it could not read."""
+    """For a command that has no findings, a document whose pods would go uncounted is one that it could not read."""
     for group in inventory.groups:
         for entry in group.entries:
-            for fault in entry.faults:
-                if fault.kind == "syntax":
-                    place = entry.origin.locate_fault(fault)
-                    inventory.troubles.append(f"cannot read {location(place.file, place.line)}: {fault.message}")
+            for place, cause in _losses(entry):
+                inventory.troubles.append(f"cannot read {location(place.file, place.line)}: {cause}")
+
+
+def _losses(entry: Entry) -> Iterator[tuple[Place, str]]:
+    for fault in entry.faults:
+        if fault.kind == "syntax":
+            yield entry.origin.locate_fault(fault), fault.message
+        elif fault.kind == "dropped" or (fault.kind == "duplicate" and fault.path == ("apiVersion",)):
+            yield entry.origin.locate_fault(fault), "there is no `---` between two objects, so one is lost."
+    obj = entry.obj
+    if obj is None:
+        yield from ((entry.locate(problem.path), problem.message) for problem in entry.problems)
+    elif not obj.is_builtin and not obj.pods and "containers" in obj.spec and is_builtin_api(obj.api_version):
+        yield entry.locate(("kind",)), f"Kubernetes has no kind {quoted(obj.kind)}.{did_you_mean(obj.kind, ['Pod'])}"
 
 
 def _workload(group: Group, entry: Entry, workload: Workload, node_memory: int | None) -> WorkloadResources:

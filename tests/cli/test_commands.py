@@ -75,6 +75,23 @@ def test_the_table_fits_100_columns_and_csv_holds_no_formula(project):
     assert row["container"].startswith("'=")
 
 
+@pytest.mark.parametrize("command", ["resources", "plan"])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (BARE.replace("kind: Pod", "kind: pod"), "app.yaml:2: Kubernetes has no kind `pod`. Did you mean `Pod`?"),
+        (BARE.replace("kind: Pod\n", ""), "has no `kind`"),
+        (BARE + BARE, "no `---` between two objects"),
+    ],
+    ids=["misspelt-kind", "no-kind", "no-separator"],
+)
+def test_a_pod_that_would_go_uncounted_is_named(project, command, text, words):
+    project.write("app.yaml", text)
+    result = project.run(command)
+    assert result.returncode == 2
+    assert words in result.stderr
+
+
 def test_the_api_returns_what_the_json_holds(project):
     project.write("app.yaml", BARE)
     [shown], [finding] = project.json()["findings"], k8slint.lint().findings
