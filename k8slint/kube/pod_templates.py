@@ -18,13 +18,7 @@ TEMPLATE_PATHS: dict[str, FieldPath] = {
     **dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"), _USUAL),
 }
 # Most operators add to a template, security settings and resources above all. These submit it as written.
-_FAITHFUL_KINDS = (
-    "CloneSet.apps.kruise.io",
-    "DaemonSet.apps.kruise.io",
-    "DeploymentConfig.apps.openshift.io",
-    "Rollout.argoproj.io",
-    "StatefulSet.apps.kruise.io",
-)
+_VERBATIM_KINDS = ("Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io", "ScaledJob.keda.sh")
 _DEEPEST_TEMPLATE = 6
 # Policies, patches and chart values hold things that look like pod templates and make no pods.
 _NOT_WORKLOADS = frozenset({"rules", "patch", "patches", "values", "resources", "parameters", "match", "overrides"})
@@ -32,7 +26,7 @@ _NOT_WORKLOADS = frozenset({"rules", "patch", "patches", "values", "resources", 
 
 def is_verbatim(obj: KubeObject) -> bool:
     """Whether its pods are the template and no more."""
-    return obj.is_builtin or obj.key in _FAITHFUL_KINDS
+    return obj.is_builtin or obj.key in _VERBATIM_KINDS or obj.group == "apps.kruise.io"
 
 
 def custom_template_paths(data: Json) -> list[FieldPath]:

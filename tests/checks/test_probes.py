@@ -63,3 +63,11 @@ def test_a_sidecar_needs_a_liveness_probe_and_an_init_container_none(project):
 )
 def test_identical_probes(fired, liveness, is_found):
     assert bool(fired("identical-probes", pod(container(readinessProbe=get(80), livenessProbe=liveness)))) == is_found
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind"), [("keda.sh/v1alpha1", "ScaledJob"), ("apps.kruise.io/v1alpha1", "BroadcastJob")]
+)
+def test_these_jobs_run_their_template_as_written(fired, api_version, kind):
+    workload = as_kind(api_version, kind, deployment(container(livenessProbe=get("http"))))
+    assert fired("unknown-probe-port", workload) == ["unknown-probe-port"]

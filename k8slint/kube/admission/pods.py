@@ -5,16 +5,23 @@ from itertools import permutations
 from k8slint.kube.limit_ranges import container_defaults
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath
-from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.scope import Scope
 from k8slint.kube.validation import validate
 from k8slint.kube.workloads import Container, Side, Workload
 
+# Fewer than `is_verbatim` allows: a quota also needs the number of pods, which a kind that makes jobs does not state.
+_FAITHFUL_KINDS = (
+    "CloneSet.apps.kruise.io",
+    "DaemonSet.apps.kruise.io",
+    "DeploymentConfig.apps.openshift.io",
+    "Rollout.argoproj.io",
+    "StatefulSet.apps.kruise.io",
+)
 _MOST_RANGES_TO_ORDER = 4
 
 
 def is_submitted_as_written(obj: KubeObject) -> bool:
-    return is_verbatim(obj) and obj.key != "PodTemplate"
+    return obj.key != "PodTemplate" if obj.is_builtin else obj.key in _FAITHFUL_KINDS
 
 
 def subject(obj: KubeObject) -> str:
