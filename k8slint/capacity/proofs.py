@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from k8slint.capacity.census import Demand
+from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.quantity import UNIT, format_roughly
 from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.node_sets import Hurdle, NodeSet, members, passing, union
-from k8slint.kube.scheduling.nodes import HOSTNAME
 from k8slint.kube.scheduling.pod_index import PodIndex
 from k8slint.kube.scheduling.pods import HostPort, Pod
 from k8slint.kube.scheduling.terms import Term

@@ -7,11 +7,12 @@ from k8slint.capacity.census import Demand
 from k8slint.capacity.placing import Placer, with_daemons
 from k8slint.capacity.proofs import Prover
 from k8slint.capacity.records import NodesNeeded
+from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.quantity import ceil_div
 from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.node_index import NodeIndex
 from k8slint.kube.scheduling.node_sets import NodeSet, members, union
-from k8slint.kube.scheduling.nodes import HOSTNAME, MOST_NODES, Node
+from k8slint.kube.scheduling.nodes import MOST_NODES, Node
 from k8slint.kube.scheduling.pod_index import PodIndex
 
 

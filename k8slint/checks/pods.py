@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from k8slint.kube.paths import FieldPath, Json, dig
+from k8slint.kube.problems import SeeAlso
 from k8slint.kube.workloads import Container, Workload
 
 _PLACEHOLDER_MARKS = ("$", "{{")
@@ -38,6 +39,12 @@ def security_setting(container: Container, workload: Workload, *field: str) -> S
     if own is None and (inherited := dig(workload.pod.spec, "securityContext", *field)) is not None:
         return Setting(inherited, (*workload.pod.spec_path, "securityContext", *field))
     return Setting(own, (*container.path, "securityContext", *field))
+
+
+def see_limit(container: Container, resource: str) -> tuple[SeeAlso, ...]:
+    """Nothing if the limit is the pod's or a LimitRange's, and so has no line in the container."""
+    is_written = container.written("limits", resource)
+    return (SeeAlso(container.resource_path("limits", resource), "the limit"),) if is_written else ()
 
 
 def declared_ports(workload: Workload) -> Iterator[tuple[FieldPath, Json]]:

@@ -2,7 +2,7 @@
 
 import click
 
-from k8slint.cli.options import Command
+from k8slint.cli.options import together
 from k8slint.cli.output import complain, tell
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory
@@ -10,11 +10,10 @@ from k8slint.engine.linting import run_lint
 from k8slint.kube.wording import counted
 from k8slint.report.escaping import printable
 
-
-def baseline_options(command: Command) -> Command:
-    read = click.option("--baseline", metavar="FILE", help="Hide the findings that this file lists.")
-    write = click.option("--write-baseline", metavar="FILE", help="Accept today's findings, by listing them here.")
-    return read(write(command))
+baseline_options = together(
+    click.option("--baseline", metavar="FILE", help="Hide the findings that this file lists."),
+    click.option("--write-baseline", metavar="FILE", help="Accept today's findings, by listing them here."),
+)
 
 
 def accept_findings(inventory: Inventory, settings: Settings, path: str) -> Settings:

@@ -43,22 +43,21 @@ input_options = together(
 """Adds `paths`, `config` and `verbose`, and flags that are named as the fields of Settings."""
 
 
-def node_options(command: Command) -> Command:
-    """Adds `node_files` and `node_pools`, which `load_settings` takes."""
-    files = click.option(
+node_options = together(
+    click.option(
         "--nodes", "node_files", multiple=True, metavar="FILE", help="The output of `kubectl get nodes -o yaml`."
-    )
-    pools = click.option(
+    ),
+    click.option(
         "--node", "node_pools", multiple=True, metavar="POOL", help="Such as count=3,cpu=4,memory=16Gi. Repeatable."
-    )
-    return files(pools(command))
+    ),
+)
+"""Adds `node_files` and `node_pools`, which `load_settings` takes."""
 
 
 def output_options(formats: Iterable[str]) -> Callable[[Command], Command]:
     """Adds `output_format`, whose default is the first, and `output`."""
     choices = list(formats)
-    choose = click.option(
-        "--format", "output_format", type=click.Choice(choices), default=choices[0], show_default=True
+    return together(
+        click.option("--format", "output_format", type=click.Choice(choices), default=choices[0], show_default=True),
+        click.option("--output", "-o", metavar="FILE", help="Write the result here, not to standard output."),
     )
-    write = click.option("--output", "-o", metavar="FILE", help="Write the result here, not to standard output.")
-    return lambda command: choose(write(command))

@@ -1,6 +1,7 @@
 """What Kustomize would have completed is not judged as if it were whole."""
 
 from k8slint.engine.loading import Entry, Loaded, home_of
+from k8slint.engine.tasks import Outcome
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig, format_path
 from k8slint.kube.problems import Problem
@@ -31,15 +32,15 @@ def _may_be_partial(obj: KubeObject) -> bool:
     return obj.raw.keys() <= {"apiVersion", "kind", "metadata"} or not obj.is_served or bool(obj.unreadable)
 
 
-def as_part(part: Loaded) -> Loaded:
+def mark_as_part(outcome: Outcome) -> None:
     """For a part of an overlay that could not be built, which may have added a field or filled in a `$(VAR)`."""
-    for entry in part.entries:
-        for problem in [problem for problem in entry.problems if _may_be_completed(entry, problem)]:
-            entry.problems.remove(problem)
-            reason = f"{entry.obj}: {format_path(problem.path)} may be set by an overlay that could not be built"
-            part.not_checked.append(NotChecked(part.name, reason, "incomplete"))
-    part.blind_spots.append(home_of(part.name))
-    return part
+    for part in outcome.loaded:
+        part.blind_spots.append(home_of(part.name))
+        for entry in part.entries:
+            for problem in [problem for problem in entry.problems if _may_be_completed(entry, problem)]:
+                entry.problems.remove(problem)
+                reason = f"{entry.obj}: {format_path(problem.path)} may be set by an overlay that could not be built"
+                part.not_checked.append(NotChecked(part.name, reason, "incomplete"))
 
 
 def _may_be_completed(entry: Entry, problem: Problem) -> bool:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from k8slint.config.settings import Settings
 from k8slint.engine.batches import Batch, make_batches, run_batches
-from k8slint.engine.fragments import as_part, unless_patch
-from k8slint.engine.loading import Entry, Loaded, LoadOptions, home_of, load_source
+from k8slint.engine.fragments import mark_as_part, unless_patch
+from k8slint.engine.loading import Entry, Loaded, LoadOptions, home_of, load_source, unreadable
 from k8slint.engine.tasks import Outcome, Progress, Tally
 from k8slint.errors import K8slintError
 from k8slint.kube.objects import Home, KubeObject
@@ -25,11 +25,14 @@ if TYPE_CHECKING:
 class Group(NamedTuple):
     """One scope, with the entries to report on. The scope may hold more: the objects of `context`."""
 
-    name: str
-    """Empty for the plain files, else the name of the render's task."""
     scope: Scope
     entries: list[Entry]
     render: "Render | None" = None
+
+    @property
+    def name(self) -> str:
+        """Empty for the plain files, else the name of the render's task."""
+        return self.render.name if self.render else ""
 
 
 class Inventory:
@@ -42,7 +45,7 @@ class Inventory:
         """As they were given."""
         self.is_whole = False
         self.tasks: list[TaskResult] = []
-        self.unrendered: list[str] = []
+        self.unrendered: set[str] = set()
         """The folders of the charts and overlays whose render failed, and is not allowed to."""
         self.unreadable: list[str] = []
         self.not_checked: list[NotChecked] = []
@@ -84,7 +87,8 @@ def take_inventory(paths: Sequence[str], settings: Settings, progress: Progress 
         renders = run_renders(inputs.renders, options, settings, tally)
         tally.total += len(batches := make_batches(_salvaged_files(renders, inputs, settings)))
         for outcome in _read(batches, options, settings, tally):
-            outcomes.append(outcome._replace(loaded=[as_part(loaded) for loaded in outcome.loaded]))
+            mark_as_part(outcome)
+            outcomes.append(outcome)
 
     plain = [loaded for outcome in outcomes for loaded in outcome.loaded]
     plain = [unless_patch(loaded) if loaded.name in inputs.strays else loaded for loaded in plain]
@@ -97,7 +101,7 @@ def take_inventory(paths: Sequence[str], settings: Settings, progress: Progress 
     inventory.tasks = [outcome.result(task_id) for task_id, outcome in enumerate(tasks)]
 
     if inputs.expects_manifests and not (renders or inventory.files or inventory.troubles or inventory.not_checked):
-        searched = ", ".join("standard input" if path == "-" else path for path in paths or ["."])
+        searched = ", ".join("standard input" if path == "-" else path for path in inventory.paths)
         inventory.troubles.append(f"found no Kubernetes manifest in {searched}")
     return inventory
 
@@ -123,9 +127,7 @@ def _load_stdin(options: LoadOptions) -> Loaded:
     try:
         return load_source(read_stdin(), options, home_of(STDIN), piped_origin)
     except K8slintError as error:
-        loaded = Loaded(STDIN)
-        loaded.troubles.append(str(error))
-        return loaded
+        return unreadable(STDIN, str(error))
 
 
 def _add_plain_group(
@@ -138,7 +140,7 @@ def _add_plain_group(
     unreported = [obj for obj, entry in entries.items() if entry.origin.name in context]
     scope = Scope(list(entries), version, is_whole=is_whole, blind_spots=blind_spots, context=unreported)
     inventory.entry_of |= entries
-    inventory.groups.append(Group("", scope, [entry for loaded in reported for entry in loaded.entries]))
+    inventory.groups.append(Group(scope, [entry for loaded in reported for entry in loaded.entries]))
     inventory.files += sum(bool(loaded.entries) for loaded in reported)
     inventory.not_checked += [item for loaded in reported for item in loaded.not_checked]
     inventory.unreadable += [loaded.name for loaded in plain if loaded.troubles and not loaded.entries]
@@ -165,14 +167,14 @@ def _add_renders(inventory: Inventory, renders: list["Finished"], is_whole: bool
             inventory.not_checked.append(NotChecked(f"{folder}/", cause, "render"))
             if finished.may_fail:
                 continue
-            inventory.unrendered += [] if folder in inventory.unrendered else [folder]
+            inventory.unrendered.add(folder)
         outcomes.append(outcome)
         for loaded in outcome.loaded:
             entries = {entry.obj: entry for entry in loaded.entries if entry.obj}
             is_complete = is_whole and not loaded.blind_spots
             scope = Scope(list(entries), outer.version, outer=outer, is_whole=is_complete)
             inventory.entry_of |= entries
-            inventory.groups.append(Group(outcome.name, scope, loaded.entries, finished.render))
+            inventory.groups.append(Group(scope, loaded.entries, finished.render))
             inventory.not_checked += loaded.not_checked
             inventory.troubles += loaded.troubles
     inventory.files += len({file for finished in renders for file in finished.files})

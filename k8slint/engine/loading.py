@@ -72,7 +72,7 @@ def load_file(path: str, options: LoadOptions) -> Loaded:
         unsaved = options.unsaved.get(display_path(os.path.realpath(path))) if options.unsaved else None
         source = Source(path, decode(unsaved)) if unsaved else read_source(path)
     except K8slintError as error:
-        return _unreadable(path, str(error))
+        return unreadable(path, str(error))
     return load_source(source, options, home_of(path))
 
 
@@ -88,13 +88,13 @@ def load_source(
                     _value(source, document, options), document, origin_of(source, document), options, home, loaded
                 )
     except LimitError as error:
-        return _unreadable(source.name, f"cannot read {source.name}: {error}")
+        return unreadable(source.name, f"cannot read {source.name}: {error}")
     except Exception as error:
-        return _unreadable(source.name, describe_bug(f"the reading of {source.name}", error))
+        return unreadable(source.name, describe_bug(f"the reading of {source.name}", error))
     return loaded
 
 
-def _unreadable(name: str, trouble: str) -> Loaded:
+def unreadable(name: str, trouble: str) -> Loaded:
     loaded = Loaded(name)
     loaded.troubles.append(trouble)
     loaded.blind_spots.append(home_of(name))
@@ -148,7 +148,7 @@ def _duplicates_below(faults: list[Fault]) -> dict[FieldPath, list[Fault]]:
 
 def _validated(obj: KubeObject, options: LoadOptions, loaded: Loaded) -> list[Problem]:
     try:
-        return [problem for problem in validate(obj, options.version) if obj.is_readable(problem.path)]
+        return validate(obj, options.version)
     except Exception as error:
         loaded.troubles.append(describe_bug(f"the validation of {obj} in {loaded.name}", error))
         return []

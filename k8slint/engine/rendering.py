@@ -5,7 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 from k8slint.config.settings import Settings
-from k8slint.engine.fragments import as_part
+from k8slint.engine.fragments import mark_as_part
 from k8slint.engine.loading import Loaded, LoadOptions, load_source
 from k8slint.engine.processors import usable_processors
 from k8slint.engine.tasks import Outcome, Tally
@@ -46,12 +46,15 @@ def run_renders(renders: Sequence[Render], options: LoadOptions, settings: Setti
             while wave:
                 ended = dict(_run_wave(wave, pool, programs, options, tally))
                 done = [ended[render]._replace(may_fail=may_fail) for render, may_fail in wave.items()]
-                finished += map(_as_part, done) if finished else done
+                finished += done
                 wave = dict(_parts(done, started, settings))
                 tally.total += len(wave)
         finally:
             programs.stop()
             pool.shutdown(cancel_futures=True)
+    for each in finished:
+        if each.render not in renders:
+            mark_as_part(each.outcome)
     return finished
 
 
@@ -65,10 +68,6 @@ def _run_wave(
             render = pending.pop(future)
             yield render, _finish(render, future, options)
             tally.advance()
-
-
-def _as_part(finished: Finished) -> Finished:
-    return finished._replace(outcome=finished.outcome._replace(loaded=list(map(as_part, finished.outcome.loaded))))
 
 
 def _parts(done: list[Finished], started: set[str], settings: Settings) -> Iterator[tuple[Render, bool]]:

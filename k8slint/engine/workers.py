@@ -9,21 +9,14 @@ import multiprocessing
 import signal
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import wait
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from k8slint.engine.loading import LoadOptions
 from k8slint.engine.processors import can_fork
 from k8slint.engine.tasks import Outcome
 
-
-class Work(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def weight(self) -> int: ...
-
-    def run(self, options: LoadOptions) -> Outcome: ...
+if TYPE_CHECKING:
+    from k8slint.engine.batches import Batch
 
 
 class _Worker:
@@ -40,7 +33,7 @@ class _Worker:
         self.pipe.close()
 
 
-def run_in_workers(batches: Sequence[Work], options: LoadOptions, count: int) -> Iterator[tuple[int, Outcome]]:
+def run_in_workers(batches: Sequence["Batch"], options: LoadOptions, count: int) -> Iterator[tuple[int, Outcome]]:
     waiting = sorted(range(len(batches)), key=lambda index: batches[index].weight)
     busy: dict[Any, tuple[_Worker, int]] = {}
     idle: list[_Worker] = []
@@ -63,7 +56,7 @@ def run_in_workers(batches: Sequence[Work], options: LoadOptions, count: int) ->
             worker.stop()
 
 
-def _outcome(worker: _Worker, batch: Work, idle: list[_Worker]) -> Outcome:
+def _outcome(worker: _Worker, batch: "Batch", idle: list[_Worker]) -> Outcome:
     try:
         outcome: Outcome = worker.pipe.recv()
     except (EOFError, OSError):

@@ -11,11 +11,12 @@ from ruamel.yaml.error import YAMLError
 
 from k8slint.fixes.claims import Claims
 from k8slint.fixes.intent import CannotFixError, carry_out, in_order, same, smallest, unshared
-from k8slint.fixes.layout import Layout, without_surrogates
+from k8slint.fixes.layout import Layout
 from k8slint.fixes.splices import Splice, splice_for, spliced
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit
 from k8slint.parsing.documents import read_documents
+from k8slint.parsing.encoding import without_surrogates
 from k8slint.parsing.events import event_reader
 
 _SHARED = "the text is shared through an anchor, and the change is not right for every use"

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from k8slint.parsing.documents import Document
+from k8slint.parsing.encoding import without_surrogates
 from k8slint.parsing.events import event_reader
 from k8slint.parsing.nodes import Node
 from k8slint.parsing.values import END_EVENTS
@@ -23,11 +24,6 @@ class Member(NamedTuple):
 
     start: int
     end: int
-
-
-def without_surrogates(text: str) -> str:
-    """They stand for the bytes that are not UTF-8, and libyaml refuses them."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 class Layout:

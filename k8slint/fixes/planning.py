@@ -66,7 +66,7 @@ def _harmful(requests: Sequence[Request], chosen: set[int], settings: Settings) 
     def trial(obj: KubeObject, numbers: set[int]) -> None:
         raw = with_edits(obj.raw, [edit for number in sorted(numbers) for edit in requests[number][1].edits])
         fixed, problems = decode_object(raw, settings.kube_version, obj.home, obj.namespace)
-        problems += (each for each in validate(fixed, settings.kube_version) if fixed.is_readable(each.path))
+        problems += validate(fixed, settings.kube_version)
         if rule := _refusal(problems, settings):
             raise CannotFixError(f"the API server would refuse the result ({rule})")
 

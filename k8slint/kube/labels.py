@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 
 from k8slint.kube.paths import Json
 
+HOSTNAME = "kubernetes.io/hostname"
+
 
 def selects(selector: Json, labels: Mapping[str, str]) -> bool:
     """Whether a LabelSelector (`matchLabels`, `matchExpressions`) matches. An empty one matches all."""

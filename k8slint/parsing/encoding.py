@@ -26,7 +26,12 @@ def decode(data: bytes) -> str:
     try:
         return data[len(bom) :].decode(codec)
     except UnicodeDecodeError:
-        return re.sub("[\ud800-\udfff]", "\ufffd", decode_exactly(data))
+        return without_surrogates(decode_exactly(data))
+
+
+def without_surrogates(text: str) -> str:
+    """They stand for the bytes that are not UTF-8, and libyaml refuses them."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def encode_like(text: str, original: bytes) -> bytes:

@@ -5,8 +5,8 @@ import json
 from k8slint.capacity.planning import make_plan
 from k8slint.config.loading import load_settings
 from k8slint.engine.inventory import take_inventory
+from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.pod_templates import REQUIRED
-from k8slint.kube.scheduling.nodes import HOSTNAME
 from k8slint.report.plan.json_output import render_json
 from tests import manifests
 from tests.manifests import container, dump, in_namespace, make, replicated

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from k8slint.errors import K8slintError
-from k8slint.kube.scheduling.nodes import HOSTNAME, ZONE
+from k8slint.kube.labels import HOSTNAME
+from k8slint.kube.scheduling.nodes import ZONE
 from tests.capacity.support import THREE, app, counts, daemon, node, plan, spread
 from tests.manifests import container, dump, pod
 

@@ -1,6 +1,7 @@
 import pytest
 
-from k8slint.kube.scheduling.nodes import HOSTNAME, ZONE
+from k8slint.kube.labels import HOSTNAME
+from k8slint.kube.scheduling.nodes import ZONE
 from tests.capacity.support import THREE, apart, app, autoscaler, daemon, node, plan, spread
 
 

@@ -1,11 +1,12 @@
 """Seeded random nodes and pods that are small enough to crowd each other, and valid on any supported server."""
 
 from k8slint.kube.decoding import decode_object
+from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.objects import Home
 from k8slint.kube.pod_templates import REQUIRED
 from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.node_index import NodeIndex
-from k8slint.kube.scheduling.nodes import HOSTNAME, ZONE, nodes_of
+from k8slint.kube.scheduling.nodes import ZONE, nodes_of
 from k8slint.kube.scheduling.pod_index import PodIndex
 from k8slint.kube.scheduling.pods import Pod
 from k8slint.kube.scope import Scope

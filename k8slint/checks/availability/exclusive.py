@@ -6,7 +6,7 @@ from typing import NamedTuple
 from k8slint.checks.base import Context, workload_check
 from k8slint.checks.neighbours import referred_to
 from k8slint.checks.pods import declared_ports, used_volumes
-from k8slint.kube.labels import selects
+from k8slint.kube.labels import HOSTNAME, selects
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.pod_templates import REQUIRED, is_verbatim
@@ -16,7 +16,6 @@ from k8slint.kube.scope import Scope
 from k8slint.kube.wording import quoted
 from k8slint.kube.workloads import Workload
 
-_HOSTNAME = "kubernetes.io/hostname"
 _NODE_LOCAL_CLASSES = ("local", "hostpath", "topolvm")
 
 
@@ -56,7 +55,7 @@ def _claim_templates(obj: KubeObject) -> list[object]:
 def _on_one_node(workload: Workload, claim: KubeObject, scope: Scope) -> bool:
     """Pods on one node can share a ReadWriteOnce volume, and a volume on a node's own disk draws them all there."""
     terms = dig(workload.pod.spec, "affinity", "podAffinity", REQUIRED) or ()
-    if _is_pinned(workload) or any(term.get("topologyKey") == _HOSTNAME for term in terms):
+    if _is_pinned(workload) or any(term.get("topologyKey") == HOSTNAME for term in terms):
         return True
     volumes = scope.find("PersistentVolume", claim.spec.get("volumeName", ""), claim)
     if any(source in volume.spec for volume in volumes for source in ("local", "hostPath", "nfs")):
@@ -68,10 +67,10 @@ def _is_pinned(workload: Workload) -> bool:
     spec = workload.pod.spec
     terms = dig(spec, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or []
     by_affinity = len(terms) == 1 and any(
-        (need.get("key"), need.get("operator"), len(need.get("values", ()))) == (_HOSTNAME, "In", 1)
+        (need.get("key"), need.get("operator"), len(need.get("values", ()))) == (HOSTNAME, "In", 1)
         for need in terms[0].get("matchExpressions", ())
     )
-    return by_affinity or bool(spec.get("nodeName")) or _HOSTNAME in spec.get("nodeSelector", ())
+    return by_affinity or bool(spec.get("nodeName")) or HOSTNAME in spec.get("nodeSelector", ())
 
 
 @workload_check("shared-claim", "stuck-rollout")

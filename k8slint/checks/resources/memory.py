@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check, workload_check
 from k8slint.checks.neighbours import variables_of
-from k8slint.kube.problems import Problem, SeeAlso
+from k8slint.checks.pods import see_limit
+from k8slint.kube.problems import Problem
 from k8slint.kube.quantity import GI, MI, format_roughly, parse_quantity
 from k8slint.kube.runtimes import jvm_heap, node_heap
 from k8slint.kube.wording import quoted
@@ -23,7 +24,7 @@ def heap(container: Container, workload: Workload, context: Context) -> Iterator
     jvm = jvm_heap(container, variables, limit)
     if not (setting := jvm or node_heap(container, variables)):
         return
-    related = (*setting.related, *_the_limit(container))
+    related = (*setting.related, *see_limit(container, "memory"))
     allows = f"{quoted(setting.text)} lets the heap grow to {_size(setting.amount)}"
     cure = f"Keep the heap to about {limit * 3 // 4 // MI}Mi, or raise the limit."
     headroom = limit - setting.amount
@@ -58,17 +59,12 @@ def memory_volume(workload: Workload, context: Context) -> Iterator[Problem]:
                 "Lower `sizeLimit` or raise the limit."
             )
             path = (*workload.pod.spec_path, "volumes", index, "emptyDir", "sizeLimit")
-            yield Problem("memory-volume-above-limit", path, message, _the_limit(writers[-1]))
+            yield Problem("memory-volume-above-limit", path, message, see_limit(writers[-1], "memory"))
 
 
 def _writes_to(container: Container, volume: str | None) -> bool:
     mounts = container.spec.get("volumeMounts", ())
     return any(mount.get("name") == volume and not mount.get("readOnly") for mount in mounts)
-
-
-def _the_limit(container: Container) -> tuple[SeeAlso, ...]:
-    is_written = container.written("limits", "memory")
-    return (SeeAlso(container.resource_path("limits", "memory"), "the limit"),) if is_written else ()
 
 
 def _size(amount: int) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check
 from k8slint.checks.neighbours import variables_of
+from k8slint.checks.pods import see_limit
 from k8slint.kube.cgroups import CFS_PERIOD_US, cfs_quota_us
-from k8slint.kube.problems import Problem, SeeAlso
+from k8slint.kube.problems import Problem
 from k8slint.kube.quantity import UNIT, format_quantity, whole_units
 from k8slint.kube.runtimes import thread_counts
 from k8slint.kube.wording import milliseconds, quoted
@@ -40,6 +41,4 @@ def too_many_threads(container: Container, workload: Workload, context: Context)
                 f"in {milliseconds(quota // threads)}, and all then wait out the rest of each {_PERIOD}. "
                 f"Set it to {whole_units(limit)}, or raise the limit."
             )
-            is_written = container.written("limits", "cpu")
-            related = (SeeAlso(container.resource_path("limits", "cpu"), "the limit"),) if is_written else ()
-            yield Problem("too-many-threads", setting.path, message, (*setting.related, *related))
+            yield Problem("too-many-threads", setting.path, message, (*setting.related, *see_limit(container, "cpu")))

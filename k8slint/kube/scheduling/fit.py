@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.pod_templates import REQUIRED
 from k8slint.kube.quantity import parse_amounts
 from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.node_index import NodeIndex
 from k8slint.kube.scheduling.node_sets import Hurdle, passing
-from k8slint.kube.scheduling.nodes import HOSTNAME, Node
+from k8slint.kube.scheduling.nodes import Node
 from k8slint.kube.scheduling.pod_index import PodIndex
 from k8slint.kube.scheduling.pods import Pod
 from k8slint.kube.scheduling.reasons import Explainer, Refusal

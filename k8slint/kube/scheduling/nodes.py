@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.quantity import LARGEST, UNIT, Amounts, format_roughly, parse_amounts, whole_units
 
-HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 DEFAULT_POD_SLOTS = 110
 MOST_NODES = 5_000

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.quantity import UNIT, Amounts
-from k8slint.kube.scheduling.nodes import DEFAULT_POD_SLOTS, HOSTNAME, ZONE, Node, Taint, as_scheduled
+from k8slint.kube.scheduling.nodes import DEFAULT_POD_SLOTS, ZONE, Node, Taint, as_scheduled
 from k8slint.kube.scheduling.providers import allocatable_of
 
 _KUBELET_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.quantity import UNIT, Amounts, format_roughly
 from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.node_sets import Hurdle, NodeSet, members
-from k8slint.kube.scheduling.nodes import CORDON, HOSTNAME
+from k8slint.kube.scheduling.nodes import CORDON
 from k8slint.kube.scheduling.pods import Pod
 from k8slint.kube.wording import counted, listed, named, quoted
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.scheduling.node_index import NodeIndex
 from k8slint.kube.scheduling.node_sets import ALL, Hurdle, NodeSet, passing, union
-from k8slint.kube.scheduling.nodes import HOSTNAME
 from k8slint.kube.scheduling.pod_index import PodIndex
 from k8slint.kube.scheduling.pods import Pod
 from k8slint.kube.scheduling.terms import Spread, Term
