@@ -3,6 +3,8 @@
 The names in ``__all__`` are the Python API. Every other module is internal.
 """
 
+from __future__ import annotations
+
 from importlib import import_module
 from typing import TYPE_CHECKING
 

@@ -1,5 +1,7 @@
 """The Python API."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeAlias
@@ -51,7 +53,7 @@ def resources(
     namespace: str | None = None,
     values: Iterable[StrPath] = (),
     node_memory: str | None = None,
-) -> "ResourcesResult":
+) -> ResourcesResult:
     """Does what `k8slint resources` does. Raises K8slintError for a bad argument or config."""
     from k8slint.config.loading import load_settings
     from k8slint.engine.measuring import measure, node_bytes

@@ -1,5 +1,7 @@
 """The one exception that means "the user can mend this", as opposed to a bug of ours."""
 
+from __future__ import annotations
+
 import os
 
 

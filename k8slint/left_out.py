@@ -1,6 +1,8 @@
 """Checks of other linters that have no rule here, and why."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from k8slint.tuples import NamedTuple
 
 
 class LeftOut(NamedTuple):

@@ -1,5 +1,7 @@
 """The base class of all that a run returns."""
 
+from __future__ import annotations
+
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
@@ -52,7 +54,7 @@ class Record:
         if values.keys() != self._names or len(ordered) + len(named) > len(values):
             raise TypeError(f"{type(self).__name__} takes {', '.join(self._fields)}")
 
-    def _replace(self, **changes: Any) -> "Self":
+    def _replace(self, **changes: Any) -> Self:
         return type(self)(**vars(self) | changes)
 
     __replace__ = _replace

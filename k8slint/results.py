@@ -1,8 +1,11 @@
 """The records that a run returns. Their fields are those of the JSON output, and more may be added."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
 
 from k8slint.record import Record
+from k8slint.tuples import NamedTuple
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
 Stage: TypeAlias = Literal["apply", "admission", "scheduling", "runtime"]

@@ -6,11 +6,15 @@
 The layout is a stored format: one that an older release cannot read goes beside it, in v2/.
 """
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
 import re
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from k8slint.tuples import NamedTuple
 
 LAYOUT = "v1"
 STORE_VARIABLE = "K8SLINT_STORE_DIR"

@@ -1,5 +1,7 @@
 """The records of `resources` and `environments`. A check does not import these."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 from k8slint.record import Record
@@ -61,7 +63,7 @@ class RenderSummary(Record):
     name: str
     folder: str
     objects: int | None
-    renders: "tuple[RenderSummary, ...]"
+    renders: tuple[RenderSummary, ...]
 
 
 class EnvironmentSummary(Record):

@@ -1,10 +1,14 @@
+from __future__ import annotations
+
 import copy
 import dataclasses
 import pickle
+import typing
 
 import pytest
 
 from k8slint import LintResult, ObjectRef, TaskResult
+from k8slint.tuples import NamedTuple
 
 TASK = TaskResult(0, "read a.yaml", 0, is_terminated_by_signal=False)
 
@@ -48,3 +52,24 @@ def test_programs_that_treat_results_as_dataclasses_keep_working():
         "objects": 2,
         "suppressed": 0,
     }
+
+
+def test_our_named_tuples_act_as_the_standard_ones():
+    def observed(base):
+        class Port(base):
+            number: int
+            protocol: str = "TCP"
+
+            @property
+            def label(self):
+                return f"{self.number}/{self.protocol}"
+
+        port = Port(80)
+        with pytest.raises(TypeError, match="number"):
+            Port()
+        with pytest.raises(AttributeError):
+            port.number = 81
+        changed = port._replace(protocol="UDP")
+        return port, Port(protocol="SCTP", number=1), changed.label, repr(port), port._asdict(), copy.copy(port).label
+
+    assert observed(NamedTuple) == observed(typing.NamedTuple)

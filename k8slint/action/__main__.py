@@ -1,5 +1,7 @@
 """Runs k8slint as the action's inputs say. They arrive as variables, so that they never become part of a script."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os

@@ -1,10 +1,14 @@
 """Keeps one comment on a pull request up to date, through GitHub's REST API for issue comments."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.request import Request, urlopen
+
+from k8slint.tuples import NamedTuple
 
 _PAGE_SIZE = 100
 _TIMEOUT_SECONDS = 30

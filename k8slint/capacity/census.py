@@ -1,9 +1,11 @@
 """Which objects will be in the cluster, and how many pods each workload has in each scenario."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.capacity.records import Scaling
 from k8slint.engine.inventory import Entry, Environment, Inventory
@@ -13,6 +15,7 @@ from k8slint.kube.scheduling.node_index import NodeIndex
 from k8slint.kube.scheduling.pods import Pod
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Workload
+from k8slint.tuples import NamedTuple
 
 Demand = dict[Pod, int]
 """How many of each pod are to run."""

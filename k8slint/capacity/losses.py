@@ -1,5 +1,7 @@
 """Loses a node or a zone: its pods look for room on the other nodes, whose own pods stay where they are."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,9 +1,10 @@
 """The record of each node: its sums, its pods' shares of the CPU, and their order of eviction."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import NamedTuple
 
 from k8slint.capacity.records import ContainerShare, Eviction, NodePlan, Quantities, Resident
 from k8slint.kube import pressure
@@ -12,6 +13,7 @@ from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.nodes import ZONE, Node, as_scheduled
 from k8slint.kube.scheduling.pods import CRITICAL_PRIORITY, Pod
 from k8slint.kube.workloads import QOS_RESOURCES
+from k8slint.tuples import NamedTuple
 
 
 class _Facts(NamedTuple):

@@ -1,5 +1,7 @@
 """Says how the input was counted, wherever a reader could expect otherwise."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,5 +1,7 @@
 """The record of each workload that stays Pending: why, by how much, and whether another order could help."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 
 from k8slint.capacity.census import Demand, identify

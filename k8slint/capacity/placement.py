@@ -1,5 +1,7 @@
 """Places pods where the hard rules allow, and finds how many nodes that takes."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
 

@@ -1,5 +1,7 @@
 """Makes the plan of each environment: counts the pods, places them in each scenario, and sums up."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 

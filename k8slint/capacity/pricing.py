@@ -1,5 +1,7 @@
 """What nodes cost: a cluster of each candidate shape, and the share of priced pools that some workloads take."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache

@@ -1,5 +1,7 @@
 """Tells "no placement exists" from "this order found none", by bounds that hold for every order."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator
 

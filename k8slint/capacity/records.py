@@ -1,10 +1,13 @@
 """The records of a plan. Their fields are those of the JSON output."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
 
 from k8slint.kube.workloads import QosClass
 from k8slint.record import Record
 from k8slint.results import RunResult
+from k8slint.tuples import NamedTuple
 
 Quantities: TypeAlias = dict[str, str]
 Scaling: TypeAlias = Literal["at-rest", "autoscaled", "rollout", "peak", "without-jobs"]

@@ -1,5 +1,7 @@
 """Plays each what-if on one set of nodes."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator, Sequence
 

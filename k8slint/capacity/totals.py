@@ -1,8 +1,10 @@
 """The totals of each workload, each namespace and the whole cluster, and what is charged to quotas."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.capacity.census import SCALINGS, Demand, Member, copies, demand_of, identify
 from k8slint.capacity.records import (
@@ -23,6 +25,7 @@ from k8slint.kube.schemas.kinds import find_kind
 from k8slint.kube.versions import NEWEST
 from k8slint.kube.wording import in_namespace
 from k8slint.kube.workloads import QOS_RESOURCES, Side
+from k8slint.tuples import NamedTuple
 
 
 class QuotaUse(NamedTuple):

@@ -1,5 +1,7 @@
 """When an object that is not in the input can be taken not to exist."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.neighbours import surroundings

@@ -1,7 +1,8 @@
 """Who may do what through the API server: roles, bindings, and the identity that a pod carries."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from k8slint.checks.absence import is_all_seen, may_be_made_in
 from k8slint.checks.base import Context, object_check, workload_check
@@ -14,6 +15,7 @@ from k8slint.kube.problems import Problem, SeeAlso, set_value
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import listed, quoted
 from k8slint.kube.workloads import Workload
+from k8slint.tuples import NamedTuple
 
 
 class Grant(NamedTuple):

@@ -3,6 +3,8 @@
 Most inputs have no such policy, so each model is imported only once one is found.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 
 from k8slint.checks.base import WORKLOADS, Context, object_check, workload_check

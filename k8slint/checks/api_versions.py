@@ -1,5 +1,7 @@
 """Whether the cluster serves each object's apiVersion and kind, and whether its nodes can mount each type of volume."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import WORKLOADS, Context, object_check

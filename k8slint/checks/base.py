@@ -1,13 +1,16 @@
 """How a check is declared: a generator of problems, under a decorator that names its rules and its subject."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import Json
 from k8slint.kube.problems import Problem
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Container, Workload
+from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from k8slint.kube.scheduling.fit import EmptyNodes
@@ -42,7 +45,7 @@ class Context(NamedTuple):
     """The options of each rule that is on."""
     selected: Collection[str] = ()
     """The rules of `--select`, if it was given."""
-    nodes: "EmptyNodes | None" = None
+    nodes: EmptyNodes | None = None
     """None if no node is known."""
     json_schema: Callable[[str, str], Json | None] = lambda api_version, kind: None
     """The plain JSON Schema that `--schemas` has for an apiVersion and a kind."""

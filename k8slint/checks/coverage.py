@@ -1,5 +1,7 @@
 """Which workloads the Services, disruption budgets and network policies of a scope select."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from k8slint.kube.objects import KubeObject

@@ -1,5 +1,7 @@
 """Custom resources against their schemas, and the definitions themselves."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -66,7 +68,7 @@ def _judge_by_catalog(obj: KubeObject, context: Context) -> Iterator[Problem | U
         yield problem._replace(message=message, fix=problem.fix and problem.fix._replace(safe=False), is_certain=False)
 
 
-def _unchecked(rules: "list[UndecidedRule]") -> Iterator[Unchecked]:
+def _unchecked(rules: list[UndecidedRule]) -> Iterator[Unchecked]:
     from k8slint.kube.cel import MissingExtraError
 
     if rules and isinstance(rules[0].cause, MissingExtraError):

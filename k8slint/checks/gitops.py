@@ -1,5 +1,7 @@
 """Faults in how Flux's and Argo CD's own objects are wired together."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,5 +1,7 @@
 """What a container runs, and how it is pulled."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 

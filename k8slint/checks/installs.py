@@ -1,5 +1,7 @@
 """Objects that are valid, and still stop the tool that installs or upgrades them."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterator

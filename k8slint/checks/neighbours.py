@@ -1,5 +1,7 @@
 """Which of the other objects in the input an object certainly means, among copies and namesakes."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 

@@ -1,5 +1,7 @@
 """Ports and routes that are open wider than they need to be."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.absence import is_all_seen

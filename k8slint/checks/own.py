@@ -1,5 +1,7 @@
 """Shows objects, and what is computed from them, to a team's own rules."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any

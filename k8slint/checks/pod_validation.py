@@ -3,6 +3,8 @@
 An operator makes them from a custom resource, or admission fills them in.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import CUSTOM, WORKLOADS, Context, object_check

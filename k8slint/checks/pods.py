@@ -1,13 +1,16 @@
 """Questions about a pod template that checks of several families ask."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import SeeAlso
 from k8slint.kube.workloads import Container, Workload
+from k8slint.tuples import NamedTuple
 
 _PLACEHOLDER_MARKS = ("$", "{{")
 

@@ -3,6 +3,8 @@
 Most inputs have no policy, so the model is imported only once one is found.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, Unchecked, object_check

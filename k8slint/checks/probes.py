@@ -1,5 +1,7 @@
 """How the kubelet learns that a container is ready or stuck."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check, workload_check

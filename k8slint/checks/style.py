@@ -1,5 +1,7 @@
 """House rules and tidiness: what a team may ask of its manifests."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import WORKLOADS, Context, object_check, workload_check

@@ -1,5 +1,7 @@
 """The command line, and the one place where exceptions become messages and exit codes."""
 
+from __future__ import annotations
+
 import atexit
 import gc
 import os

@@ -1,5 +1,7 @@
 """`--baseline` and `--write-baseline`."""
 
+from __future__ import annotations
+
 import click
 
 from k8slint.cli.options import together

@@ -1,5 +1,7 @@
 """`k8slint cache`."""
 
+from __future__ import annotations
+
 import click
 
 from k8slint.cli.output import emit, log

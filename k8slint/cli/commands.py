@@ -1,5 +1,7 @@
 """The commands, as click sees them. Each is imported only when it is used."""
 
+from __future__ import annotations
+
 from importlib import import_module
 
 import click

@@ -1,5 +1,7 @@
 """`k8slint diff`."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import Any
 

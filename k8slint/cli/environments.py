@@ -1,5 +1,7 @@
 """`k8slint environments`."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import click

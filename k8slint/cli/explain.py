@@ -1,5 +1,7 @@
 """`k8slint explain`."""
 
+from __future__ import annotations
+
 import click
 
 from k8slint.catalogue import builtin_rules

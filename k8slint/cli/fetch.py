@@ -1,5 +1,7 @@
 """`k8slint fetch`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
 from typing import Any

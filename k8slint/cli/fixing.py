@@ -1,5 +1,7 @@
 """The flags of `check` that fix. The engine is imported only when one of them is given."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import click

@@ -1,5 +1,7 @@
 """`k8slint init`."""
 
+from __future__ import annotations
+
 import click
 
 from k8slint.catalogue import Catalogue

@@ -1,10 +1,12 @@
 """Results go to standard output or a file. Trouble goes to standard error."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from k8slint.cli.reading import current_invocation, erase_progress
 from k8slint.config.settings import FAIL_LEVELS, Settings
@@ -12,6 +14,7 @@ from k8slint.errors import K8slintError
 from k8slint.report.escaping import log_line, printable, unstyle
 from k8slint.report.summary import task_summary
 from k8slint.results import SEVERITIES, LintResult, RunResult
+from k8slint.tuples import NamedTuple
 
 CLEAN, FINDINGS, TROUBLE = 0, 1, 2
 _ALWAYS_THERE = ("no-schema", "indirect-pods", "patch", "cycle")

@@ -1,5 +1,7 @@
 """Writes a result to a file, unless k8slint reads that file. `--output app.yaml` is an easy slip."""
 
+from __future__ import annotations
+
 import re
 
 import click

@@ -1,5 +1,7 @@
 """`k8slint plan`."""
 
+from __future__ import annotations
+
 import sys
 from typing import Any
 

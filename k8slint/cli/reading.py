@@ -1,5 +1,7 @@
 """The session of a command, with a progress bar if that is slow and a person is watching."""
 
+from __future__ import annotations
+
 import os
 import sys
 import time
@@ -23,7 +25,7 @@ _REFRESH_SECONDS = 0.1
 class Invocation:
     """What the parts of one command share."""
 
-    def __init__(self, session: Session, disk: Disk, bar: "_Bar", *, fails_on_unchecked: bool) -> None:
+    def __init__(self, session: Session, disk: Disk, bar: _Bar, *, fails_on_unchecked: bool) -> None:
         self.session = session
         self.disk = disk
         self.bar = bar
@@ -93,7 +95,7 @@ class _Bar:
             self._display = None
 
 
-def _start_display() -> "Progress":
+def _start_display() -> Progress:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 

@@ -1,5 +1,7 @@
 """`--report`, with which one run of `check` or `diff` writes several reports."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import click

@@ -1,5 +1,7 @@
 """`k8slint rules`."""
 
+from __future__ import annotations
+
 import click
 
 from k8slint.cli.options import config_option, output_options

@@ -1,5 +1,7 @@
 """`k8slint server`."""
 
+from __future__ import annotations
+
 import click
 
 

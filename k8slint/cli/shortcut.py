@@ -3,6 +3,8 @@
 Any other command line is left to click, and so is every mistake. A test holds the two to the same reading.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from typing import Any

@@ -3,6 +3,8 @@
 Scalars are taken as written, so `1.30` stays 1.30 and `off` stays off.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Collection
 from typing import Any, NoReturn, TypeVar
@@ -42,7 +44,7 @@ class Cursor:
     def is_list(self) -> bool:
         return self._node.kind == "sequence"
 
-    def mapping(self, allowed: Collection[str] | None = None, required: Collection[str] = ()) -> dict[str, "Cursor"]:
+    def mapping(self, allowed: Collection[str] | None = None, required: Collection[str] = ()) -> dict[str, Cursor]:
         """The entries that are not empty."""
         if not self.is_mapping and self.value is not None:
             self.fail(f"{self._name} must be a mapping.")
@@ -60,7 +62,7 @@ class Cursor:
                 self.fail(f"{self._name} needs `{name}`.")
         return entries
 
-    def items(self) -> list["Cursor"]:
+    def items(self) -> list[Cursor]:
         """A single value counts as a list of one."""
         if not self.is_list:
             return [self]

@@ -1,5 +1,7 @@
 """Reads `custom-workloads`: where a custom resource of some other kind has its count and its resources."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from itertools import takewhile

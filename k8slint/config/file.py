@@ -1,5 +1,7 @@
 """Reads `.k8slint.yaml`. docs/k8slint.schema.json describes the same keys for editors."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from typing import Any

@@ -1,5 +1,7 @@
 """Reads the `helm` key of the config."""
 
+from __future__ import annotations
+
 import posixpath
 import re
 from collections.abc import Iterator

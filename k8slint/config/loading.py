@@ -1,5 +1,7 @@
 """Finds the config file, and lays the flags over it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,5 +1,7 @@
 """Reads where the nodes come from: `--nodes`, `--node`, and `nodes` in the config. Flag and config share their keys."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Sequence
 from typing import Any

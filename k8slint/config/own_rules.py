@@ -1,5 +1,7 @@
 """Reads the folders of a team's own rules. docs/own-rules.md describes a rule's file."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator

@@ -1,11 +1,14 @@
 """Everything that steers a run, after the config and the flags are merged."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from k8slint.catalogue import PROFILES, Catalogue, Rule
 from k8slint.kube.versions import NEWEST
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 from k8slint.workspace.ignore import PathPatterns
 
@@ -63,9 +66,9 @@ class Settings(NamedTuple):
     context: tuple[str, ...] = ()
     schemas: tuple[str, ...] = ()
     variables: Mapping[str, str] = {}
-    nodes: "tuple[str | Pool, ...]" = ()
+    nodes: tuple[str | Pool, ...] = ()
     """Pools, and files of Node objects."""
-    custom_workloads: Mapping[str, "tuple[PodDescription, ...]"] = {}
+    custom_workloads: Mapping[str, tuple[PodDescription, ...]] = {}
 
     allow_unchecked: PathPatterns = PathPatterns()
     values: tuple[str, ...] = ()
@@ -88,7 +91,7 @@ class Settings(NamedTuple):
     environments: Mapping[str, EnvironmentSettings] = {}
     only_environments: tuple[str, ...] = ()
 
-    def for_environment(self, name: str | None) -> "Settings":
+    def for_environment(self, name: str | None) -> Settings:
         """`production/eu` is one of the clusters of `production`."""
         own = self.environments.get(name or "") or self.environments.get((name or "").partition("/")[0])
         return self._replace(**own.fields) if own else self

@@ -1,5 +1,7 @@
 """The changes of one environment, each with its fields, its pods and what follows from it."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Literal

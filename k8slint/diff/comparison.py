@@ -1,7 +1,8 @@
 """Compares two loaded versions, environment by environment."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from k8slint.diff.blame import ChangedLines
 from k8slint.diff.changes import Changes
@@ -14,6 +15,7 @@ from k8slint.diff.versions import Revision, Versions
 from k8slint.engine.inventory import Entry
 from k8slint.engine.masking import Masking
 from k8slint.results import LintResult
+from k8slint.tuples import NamedTuple
 
 
 class _Comparison(NamedTuple):

@@ -1,11 +1,13 @@
 """How Helm, Argo CD and Flux treat an object that changes or goes. Each reads only its own settings."""
 
+from __future__ import annotations
+
 import re
-from typing import NamedTuple
 
 from k8slint.kube.gitops import APPLICATION, FLUX_KUSTOMIZATION, HELM_RELEASE
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
+from k8slint.tuples import NamedTuple
 
 _SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _FLUX = "kustomize.toolkit.fluxcd.io"
@@ -57,7 +59,7 @@ class Handling(NamedTuple):
         ignored = (_keys_in(text) for rule in rules if _selects(rule, self.obj) for text in _ignored_paths(rule))
         return any(keys[: len(start)] == start for start in ignored)
 
-    def is_uninstalled_before(self, successor: "Handling") -> bool:
+    def is_uninstalled_before(self, successor: Handling) -> bool:
         """Whether it moves to another release of Flux's, so that the old release deletes it."""
         old, new = self._release(), successor._release()
         return bool(old and new and old != new) and not self.kept_by(goes_with_deployer=True)

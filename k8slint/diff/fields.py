@@ -1,5 +1,7 @@
 """Which fields of an object changed in meaning."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube.defaults import defaulted

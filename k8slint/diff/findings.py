@@ -3,9 +3,10 @@
 Problems are compared before they are located, since to locate one in a chart takes another render.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from k8slint.checks.base import Check, Context, Unchecked
 from k8slint.checks.custom_resources import custom_resource
@@ -24,6 +25,7 @@ from k8slint.kube.problems import Problem
 from k8slint.kube.updates import refused_update
 from k8slint.results import LintResult, NotChecked
 from k8slint.sources.variables import placeholder_in
+from k8slint.tuples import NamedTuple
 
 
 class NewFindings(NamedTuple):

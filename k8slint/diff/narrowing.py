@@ -1,5 +1,7 @@
 """Which environments a change reaches, found without rendering all that they deploy."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from contextlib import suppress

@@ -1,10 +1,11 @@
 """Which object of the base is which object of the head, and which cannot be compared at all."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from k8slint.diff.deployers import Handling
 from k8slint.engine.inventory import Entry, Environment, Inventory, Render
@@ -13,6 +14,7 @@ from k8slint.kube.gitops import DEPLOYERS, HELM_RELEASE
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.scope import Scope
 from k8slint.sources.units import cause_in
+from k8slint.tuples import NamedTuple
 
 
 class Deployed(NamedTuple):

@@ -4,6 +4,8 @@ Every render pins the simple functions, such as `randAlphaNum` and `now`, to rep
 salted hashes cannot be pinned, so a chart that makes them is rendered once more, and what differs then is random.
 """
 
+from __future__ import annotations
+
 import copy
 import gzip
 import re
@@ -123,11 +125,11 @@ class _Afresh:
         return self._tools.workspace
 
     @property
-    def remotes(self) -> "Remotes":
+    def remotes(self) -> Remotes:
         return self._tools.remotes
 
     @property
-    def cache(self) -> "Cache":
+    def cache(self) -> Cache:
         return self._tools.cache
 
     def task(self, name: str, work: Callable[[], T]) -> Task[T]:

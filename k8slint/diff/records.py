@@ -1,5 +1,7 @@
 """The records of a diff. Their fields are those of the JSON output."""
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 from k8slint.kube.workloads import QosClass

@@ -1,5 +1,7 @@
 """What one version of an environment asks for, whether that fits, and what it costs. `plan` counts in the same way."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from k8slint.capacity.census import Member, copies, on_nodes

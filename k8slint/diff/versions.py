@@ -1,8 +1,9 @@
 """Loads the two versions that a diff compares, in one session, so that what they share is rendered once."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from k8slint.config.loading import find_config
 from k8slint.config.settings import Settings
@@ -13,6 +14,7 @@ from k8slint.engine.session import Session
 from k8slint.errors import K8slintError, UnknownEnvironmentError
 from k8slint.kube.paths import dig
 from k8slint.sources.origins import documents_at
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace, file_name, folder_of
 from k8slint.workspace.git import Commit
 from k8slint.workspace.views import Snapshot

@@ -1,5 +1,7 @@
 """The findings that a team has accepted for now. docs/adopting.md describes the file."""
 
+from __future__ import annotations
+
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator

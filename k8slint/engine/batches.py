@@ -1,5 +1,7 @@
 """Reads the plain files. Many of them are read in batches: side by side, or from the cache."""
 
+from __future__ import annotations
+
 from binascii import crc32
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

@@ -1,5 +1,7 @@
 """Charts leave `resources` empty for their users to fill. That is judged where values are given, and else said once."""
 
+from __future__ import annotations
+
 from k8slint.config.settings import Settings
 from k8slint.engine.findings import Located
 from k8slint.kube.wording import counted

@@ -1,5 +1,7 @@
 """Runs the tasks of a session side by side. Each ends in a result, whatever happens to the others."""
 
+from __future__ import annotations
+
 import gc
 import math
 import os
@@ -9,9 +11,10 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from k8slint.errors import K8slintError
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.disk import Disk
 
 if TYPE_CHECKING:
@@ -57,7 +60,7 @@ class Executor:
         if self.is_cancelled:
             raise CancelledError
 
-    def submit(self, work: Callable[[], Result]) -> "Future[Result]":
+    def submit(self, work: Callable[[], Result]) -> Future[Result]:
         from concurrent.futures import ThreadPoolExecutor
 
         self._threads = self._threads or ThreadPoolExecutor(self.jobs)
@@ -75,7 +78,7 @@ class Executor:
             yield item
             self._ended[activity] += 1
 
-    def as_ended(self, activity: str, futures: Iterable["Future[Result]"]) -> Iterator["Future[Result]"]:
+    def as_ended(self, activity: str, futures: Iterable[Future[Result]]) -> Iterator[Future[Result]]:
         from concurrent.futures import FIRST_COMPLETED, wait
 
         self._total[activity] += len(pending := set(futures))

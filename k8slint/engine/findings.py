@@ -1,8 +1,9 @@
 """Turns a problem, which has a path, into a finding, which has a file and a line."""
 
+from __future__ import annotations
+
 from binascii import crc32
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from k8slint.catalogue import Rule
 from k8slint.engine.inventory import Entry
@@ -13,6 +14,7 @@ from k8slint.kube.wording import quoted
 from k8slint.parsing.errors import ParseError
 from k8slint.results import Finding, FixOffer, ObjectRef, Related, Severity
 from k8slint.sources.origins import Location
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 
 

@@ -1,12 +1,13 @@
 """Checks the values of all Helm releases of a run together, since one line can feed several charts."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
-from typing import NamedTuple
 
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Entry, Environment, Inventory, Render
@@ -22,6 +23,7 @@ from k8slint.sources.helm.trace.syntax import ACTION
 from k8slint.sources.helm.unread import UnreadKey, UnreadKeys, is_empty, problem_of, rule_of
 from k8slint.sources.origins import Location, Written
 from k8slint.sources.units import Rendered, RenderError, Unit
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import file_name
 
 _Found = tuple[Written, Problem]
@@ -65,7 +67,7 @@ def start_value_checks(
 class _Checking:
     """Finds the suspects here, and lets the renders that confirm them run side by side."""
 
-    def __init__(self, inventory: Inventory, sharing: "_Sharing") -> None:
+    def __init__(self, inventory: Inventory, sharing: _Sharing) -> None:
         self._inventory = inventory
         self._sharing = sharing
         self._found: list[tuple[Render, _Found]] = []

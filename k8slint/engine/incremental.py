@@ -1,5 +1,7 @@
 """For checks that follow edits: what one file has a say in, and the locations that an edit leaves as they were."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from copy import copy

@@ -1,9 +1,11 @@
 """All that a run has read: its objects, the renders that made them, and the environments in which they meet."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from k8slint.config.settings import Settings
 from k8slint.engine.executor import Executor
@@ -20,6 +22,7 @@ from k8slint.sources.json_schemas import JsonSchemas
 from k8slint.sources.manifests import Loaded
 from k8slint.sources.origins import EditTarget, FileOrigin, Location, Origin, PipedOrigin, Written
 from k8slint.sources.units import Rendered, RenderError, Task, Tools, Unit
+from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from k8slint.sources.secrets import KnownSecrets
@@ -36,7 +39,7 @@ class Request(NamedTuple):
     home: Home
     settings: Settings
     environment: str | None = None
-    deployer: "Entry | None" = None
+    deployer: Entry | None = None
     """The Application, HelmRelease or Flux Kustomization that asks for it."""
     carriers: tuple[KubeObject, ...] = ()
     """The deployer, and the objects that it takes its source, values or variables from."""
@@ -79,7 +82,7 @@ class Render:
     def inputs(self) -> frozenset[str]:
         return self.tools.workspace.once(self.unit.inputs, self.tools)
 
-    def lineage(self) -> Iterator["Render"]:
+    def lineage(self) -> Iterator[Render]:
         """Itself, the render that made its deployer, and so on."""
         render: Render | None = self
         while render:

@@ -1,5 +1,7 @@
 """Runs Helm and Kustomize, each job once: its output is kept for the session, and in the cache."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import re

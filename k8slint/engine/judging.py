@@ -1,9 +1,11 @@
 """Runs the checks on each object: in turn, in workers, or from the cache."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from k8slint.checks.base import Context, Installer, Unchecked
 from k8slint.config.settings import Settings
@@ -19,6 +21,7 @@ from k8slint.kube.problems import Problem
 from k8slint.results import NotChecked
 from k8slint.sources.json_schemas import catalog_schema
 from k8slint.sources.variables import as_placeholder_note, placeholder_in
+from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from k8slint.engine.outcomes import OutcomeCache, Outcomes
@@ -34,7 +37,7 @@ class _Verdict(NamedTuple):
     problems: list[Problem]
     not_checked: list[NotChecked]
     troubles: list[str]
-    secrets: "KnownSecrets | None" = None
+    secrets: KnownSecrets | None = None
 
 
 class Judging:
@@ -83,7 +86,7 @@ class _Judge:
         environment: Environment,
         settings: Settings,
         selection: Selection,
-        nodes: "EmptyNodes | None",
+        nodes: EmptyNodes | None,
     ) -> None:
         self._inventory = inventory
         self._environment = environment
@@ -157,7 +160,7 @@ class _Judge:
             results = next(judged) if is_new else None
             yield from self._judge_and_locate(batch) if results is None or isinstance(results, Died) else results
 
-    def _outcome_cache(self) -> "OutcomeCache | None":
+    def _outcome_cache(self) -> OutcomeCache | None:
         if not self._inventory.digests or self._environment.scope.outer:  # Only the plain files have none.
             return None
         from k8slint.engine.outcomes import OutcomeCache
@@ -262,7 +265,7 @@ def _start_value_checks(
     return start_value_checks(inventory, settings, selections)
 
 
-def _empty_nodes(inventory: Inventory, name: str | None, settings: Settings) -> "EmptyNodes | None":
+def _empty_nodes(inventory: Inventory, name: str | None, settings: Settings) -> EmptyNodes | None:
     if not (settings.nodes or any(each.scope.of_kind("Node") for each in inventory.environments if each.name == name)):
         return None
     from k8slint.engine.nodes import known_nodes

@@ -1,8 +1,9 @@
 """Settles which of an inventory's problems become findings."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from k8slint.config.settings import Settings
 from k8slint.engine.chart_defaults import is_empty_default, said_once
@@ -13,6 +14,7 @@ from k8slint.engine.selection import RuleSet
 from k8slint.engine.suppression import Suppressions
 from k8slint.kube.problems import Problem
 from k8slint.results import SEVERITIES, Finding, LintResult
+from k8slint.tuples import NamedTuple
 
 _MAY_QUOTE_VALUES = ("remote", "deployer", "render")
 

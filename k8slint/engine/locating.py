@@ -1,7 +1,9 @@
 """Chooses the line that a problem stands on, and drops or doubts it where that line shows that it may not be true."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from k8slint.catalogue import Rule
 from k8slint.engine.inventory import Entry
@@ -10,6 +12,7 @@ from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Problem
 from k8slint.results import Related
 from k8slint.sources.origins import Location
+from k8slint.tuples import NamedTuple
 
 _TRUE_OF_ONE_CHART_VERSION = ("unread-value", "unread-empty-value", "invalid-values", "broken-chart")
 _MENDED_IN_DEPLOYER = ("too-large-for-client-apply",)

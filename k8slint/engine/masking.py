@@ -3,6 +3,8 @@
 A secret is known by where it stands (`sources/secrets.py`), and is then masked wherever else its text turns up.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from binascii import b2a_base64
@@ -156,7 +158,7 @@ class Masking:
         last = bisect_right(origins, end, key=lambda origin: origin.document.start)
         return any(self._spans_of(origin, None).overlap(start, end) for origin in origins[first:last])
 
-    def _spans_of(self, origin: FileOrigin, obj: KubeObject | None) -> "Spans":
+    def _spans_of(self, origin: FileOrigin, obj: KubeObject | None) -> Spans:
         if origin not in self._spans:
             self._spans[origin] = _spans_in(origin, obj, self._in_object(obj) if obj else {})
         return self._spans[origin]

@@ -1,5 +1,7 @@
 """The records of `k8slint resources`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.engine.inventory import Entry, Environment, Inventory, start_tracing

@@ -1,5 +1,7 @@
 """Gathers the nodes of a run: those of the flags or the config, or else the Node objects in the input."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.config.settings import Settings

@@ -4,6 +4,8 @@ An outcome is kept only if the check looked at nothing but its own object and th
 Whether it did is watched as it runs, so no check has to declare it. Every other check runs afresh each time.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, cast

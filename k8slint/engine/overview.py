@@ -1,5 +1,7 @@
 """The records of `k8slint environments`."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 
 from k8slint.engine.inventory import Environment, Inventory, Render

@@ -1,5 +1,7 @@
 """Runs other programs: without a shell, under a time limit, and so that none outlives the run."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import signal
@@ -46,7 +48,7 @@ class Programs:
                 _kill(child)
 
     @contextmanager
-    def _child(self, command: Sequence[str], environment: Mapping[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
+    def _child(self, command: Sequence[str], environment: Mapping[str, str]) -> Iterator[subprocess.Popen[bytes]]:
         with self._lock:
             if self._is_stopped:
                 raise RenderError("The run was interrupted.")
@@ -73,7 +75,7 @@ class Programs:
                     self._running.discard(child)
 
 
-def _kill(child: "subprocess.Popen[bytes]") -> None:
+def _kill(child: subprocess.Popen[bytes]) -> None:
     """The whole process group, since a version manager's shim runs the real program as its own child."""
     if child.returncode is None:
         with suppress(OSError):

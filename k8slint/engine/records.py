@@ -1,5 +1,7 @@
 """Keeps k8slint's own records in the cache, for as long as its code stays the same."""
 
+from __future__ import annotations
+
 import hashlib
 import io
 import pickle

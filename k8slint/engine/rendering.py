@@ -1,5 +1,7 @@
 """Runs units side by side, and reads what they give. A thread waits for each, and the main thread parses."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress

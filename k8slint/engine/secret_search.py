@@ -1,5 +1,7 @@
 """Finds known secrets in a text, and blanks them out."""
 
+from __future__ import annotations
+
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict

@@ -1,5 +1,7 @@
 """Which rules are on for a path, how severe they are there, and which checks that takes."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module

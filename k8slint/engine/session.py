@@ -1,5 +1,7 @@
 """A session holds the executor and the cache, and loads any version of a repository. Every command starts here."""
 
+from __future__ import annotations
+
 import signal
 import threading
 from collections.abc import Callable, Sequence
@@ -41,8 +43,8 @@ class Session:
         self,
         jobs: int | None = None,
         progress: Progress | None = None,
-        store: "Store | None" = None,
-        memory: "Memory | None" = None,
+        store: Store | None = None,
+        memory: Memory | None = None,
     ) -> None:
         """Sessions that share a `memory` parse and render only what differs between them."""
         self.executor = Executor(jobs, progress)
@@ -101,14 +103,14 @@ class Session:
         finally:
             self.executor.check_cancelled()
 
-    def open_cache(self, settings: Settings) -> "Cache":
+    def open_cache(self, settings: Settings) -> Cache:
         from k8slint.workspace.cache import Cache
 
         with self._lock:
             self._cache = self._cache or Cache(settings.workspace, is_on=not settings.no_cache)
         return self._cache
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Session:
         if threading.current_thread() is threading.main_thread():
             fatal = (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
             self._signals = [number for number in fatal if signal.getsignal(number) is signal.SIG_DFL]
@@ -158,17 +160,17 @@ class _Tools:
         self._tasks: list[_Task[Any]] = []
 
     @property
-    def remotes(self) -> "Remotes":
+    def remotes(self) -> Remotes:
         return self.workspace.once(self._make_remotes)
 
     @property
-    def cache(self) -> "Cache":
+    def cache(self) -> Cache:
         return self._session.open_cache(self._settings)
 
     def run(self, job: Job) -> str:
         return self._session.run(job, self._settings)
 
-    def task(self, name: str, work: Callable[[], T]) -> "_Task[T]":
+    def task(self, name: str, work: Callable[[], T]) -> _Task[T]:
         self._tasks.append(task := _Task(name, work, self._session.executor))
         return task
 
@@ -177,7 +179,7 @@ class _Tools:
         ended = [task.ending() for task in self._tasks if task.is_started]
         return sorted(ended, key=lambda task: (task.name, task.exit_code))
 
-    def _make_remotes(self) -> "Remotes":
+    def _make_remotes(self) -> Remotes:
         from k8slint.sources.remotes import Remotes
 
         return Remotes(self.workspace, self._settings.mirrors, self._session.store, self._settings.schema_catalogs)

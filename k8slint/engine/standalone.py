@@ -1,5 +1,7 @@
 """Reads what no environment deploys: the plain files, which meet each other, and each chart or overlay by itself."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence, Set
 
 from k8slint.config.settings import Settings

@@ -1,5 +1,7 @@
 """Unpacks a tar archive from a stranger: nothing lands outside the folder, and nothing grows without bound."""
 
+from __future__ import annotations
+
 import gzip
 import os
 import re

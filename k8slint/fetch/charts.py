@@ -1,9 +1,11 @@
 """Downloads charts: from an HTTP repository by its index, and from an OCI registry with `helm pull`."""
 
+from __future__ import annotations
+
 import os
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from k8slint.errors import K8slintError
@@ -17,6 +19,7 @@ from k8slint.parsing.documents import read_documents
 from k8slint.parsing.encoding import decode
 from k8slint.sources.origins import mapping, sequence
 from k8slint.store import RemoteChart, public_url
+from k8slint.tuples import NamedTuple
 
 MAX_CHART_BYTES = 100 << 20  # Helm's own limit.
 MAX_INDEX_BYTES = 256 << 20

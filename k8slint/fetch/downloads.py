@@ -1,10 +1,11 @@
 """Downloads remotes of every kind side by side. Each ends in a result, whatever happens to the others."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from multiprocessing.pool import ThreadPool
-from typing import NamedTuple
 
 from k8slint.engine.executor import Executor
 from k8slint.errors import describe_bug
@@ -15,6 +16,7 @@ from k8slint.fetch.writing import StoreWriter, content_name, file_digest
 from k8slint.parsing.encoding import decode
 from k8slint.parsing.errors import MAX_FILE_BYTES
 from k8slint.store import Remote, RemoteChart, RemoteFile, RemoteGit, short_name
+from k8slint.tuples import NamedTuple
 
 DEFAULT_JOBS = 8
 """Downloads wait for the network, so this does not depend on the processors."""

@@ -1,9 +1,10 @@
 """Loads the input, downloads what it lacks, and loads it again, until nothing is missing."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
 from k8slint.engine.executor import Executor
 from k8slint.engine.inventory import Inventory
@@ -14,6 +15,7 @@ from k8slint.fetch.writing import StoreWriter
 from k8slint.kube.apis.history import is_builtin_api
 from k8slint.kube.custom.definitions import definitions_of
 from k8slint.store import Remote, Store, read_record
+from k8slint.tuples import NamedTuple
 
 _MOST_ROUNDS = 20
 

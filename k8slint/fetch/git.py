@@ -1,5 +1,7 @@
 """Downloads the tree of one commit, with the user's own git."""
 
+from __future__ import annotations
+
 import os
 import re
 from pathlib import Path

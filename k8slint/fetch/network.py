@@ -1,5 +1,7 @@
 """What holds for every download, whoever makes it: the hosts that may be asked, retries, and no secret in a message."""
 
+from __future__ import annotations
+
 import re
 import threading
 import time

@@ -1,8 +1,11 @@
 """Version ranges as Helm, Flux and Argo CD read them. All three use one Go library, whose syntax is not quite npm's."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from k8slint.tuples import NamedTuple
 
 _SUFFIX = r"(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
 _VERSION = re.compile(rf"v?(\d{{1,20}})(?:\.(\d{{1,20}}))?(?:\.(\d{{1,20}}))?{_SUFFIX}")

@@ -1,5 +1,7 @@
 """Downloads over HTTP. Helm could get an index and a chart, but it neither retries nor tells where it is redirected."""
 
+from __future__ import annotations
+
 import netrc
 import os
 import ssl
@@ -10,12 +12,12 @@ from email.utils import parsedate_to_datetime
 from functools import cache
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
-from typing import NamedTuple
 from urllib import request
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from k8slint.fetch.network import DownloadError, Network, TransientError, is_loopback, retrying
 from k8slint.store import public_url
+from k8slint.tuples import NamedTuple
 from k8slint.version import __version__
 
 PATIENCE_SECONDS = 30
@@ -44,7 +46,7 @@ class Login(NamedTuple):
     is_for_all_hosts: bool = False
 
     @classmethod
-    def in_url(cls, url: str) -> "Login":
+    def in_url(cls, url: str) -> Login:
         parts = urlsplit(url)
         return cls(url, unquote(parts.username or ""), unquote(parts.password or ""))
 

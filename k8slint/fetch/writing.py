@@ -1,5 +1,7 @@
 """Changes the store. Each change is one rename, so readers and other fetches need no lock, and see all or nothing."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os

@@ -1,12 +1,13 @@
 """Changes as a unified diff, which `git apply` and `patch -p1` take."""
 
+from __future__ import annotations
+
 import codecs
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import Match, SequenceMatcher
 from itertools import pairwise
-from typing import NamedTuple
 
 from click import style
 
@@ -14,6 +15,7 @@ from k8slint.engine.inventory import Inventory
 from k8slint.engine.masking import Masking
 from k8slint.fixes.drafts import FileChange
 from k8slint.parsing.encoding import decode
+from k8slint.tuples import NamedTuple
 
 _CONTEXT = 3
 _COLOURS = {"-": "red", "+": "green"}

@@ -1,9 +1,10 @@
 """The new texts of the files, for any choice among the fixes asked for."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Entry
@@ -16,6 +17,7 @@ from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Edit, Fix
 from k8slint.parsing.documents import read_documents
 from k8slint.parsing.encoding import decode, decode_exactly, encode_like
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 from k8slint.workspace.write import write_file
 

@@ -1,5 +1,7 @@
 """Edits the text of one document, and proves that nothing else about it changed."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from contextlib import suppress

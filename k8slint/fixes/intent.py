@@ -1,5 +1,7 @@
 """What edits are meant to do to a document's value. The edited text is held to this."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,12 +1,14 @@
 """Where the members of each mapping and list are written, and the habits of whoever wrote them."""
 
+from __future__ import annotations
+
 import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
@@ -15,6 +17,7 @@ from k8slint.parsing.encoding import without_surrogates
 from k8slint.parsing.events import event_reader
 from k8slint.parsing.nodes import Node
 from k8slint.parsing.values import END_EVENTS
+from k8slint.tuples import NamedTuple
 
 _BLANKS = re.compile(r"[ \t]+")
 

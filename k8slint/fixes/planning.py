@@ -1,9 +1,10 @@
 """Settles which of the fixes asked for can be made, and works out each file's new text. Nothing is written."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Entry, Inventory
@@ -15,6 +16,7 @@ from k8slint.kube.decoding import decode_object
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Fix, Problem
 from k8slint.kube.validation import validate
+from k8slint.tuples import NamedTuple
 
 
 class Made(NamedTuple):

@@ -4,6 +4,8 @@ A values key or a base can reach more objects than the one that asked, and a tem
 value. Only rendering again shows that the objects change exactly as meant, in every environment.
 """
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial

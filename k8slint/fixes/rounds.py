@@ -1,8 +1,9 @@
 """`--fix` and `--diff`: fixes and checks again until nothing is left, since one fix can bring another to light."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from k8slint.config.settings import Settings
 from k8slint.engine.incremental import fed_by
@@ -12,6 +13,7 @@ from k8slint.engine.session import Session
 from k8slint.fixes.drafts import FileChange, save_all
 from k8slint.fixes.planning import plan_fixes
 from k8slint.results import Finding, FixSummary, LintResult
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.views import Buffers
 
 _MOST_ROUNDS = 10

@@ -1,5 +1,7 @@
 """New text, written as the document around it is."""
 
+from __future__ import annotations
+
 import io
 import json
 import re

@@ -1,11 +1,14 @@
 """What the kubelet, with its default settings, makes of a container's resources."""
 
+from __future__ import annotations
+
 import math
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from k8slint.kube import versions
 from k8slint.kube.quantity import LARGEST, UNIT, whole_units
 from k8slint.kube.workloads import Container, Workload, aggregate
+from k8slint.tuples import NamedTuple
 
 WeightFormula = Literal["quadratic", "linear"]
 

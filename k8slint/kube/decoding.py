@@ -1,5 +1,7 @@
 """From parsed YAML to a KubeObject, as the API server decodes a request."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -4,6 +4,8 @@ What only a cluster can know is not added: `status`, the uid and the times, a Se
 the selector that a Job gets from its uid. Nor is what admission plug-ins add to a Pod.
 """
 
+from __future__ import annotations
+
 import base64
 from collections.abc import Callable
 from typing import Any

@@ -1,12 +1,14 @@
 """A container's environment, as far as the input tells it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.problems import SeeAlso
 from k8slint.kube.workloads import Container
+from k8slint.tuples import NamedTuple
 
 ConfigMaps = Callable[[str], KubeObject | None]
 """Finds the ConfigMap of a name, if it is certain."""

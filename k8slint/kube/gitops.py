@@ -1,11 +1,13 @@
 """The kinds with which Flux and Argo CD deploy, and what is known of how an environment's objects get there."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence, Set
-from typing import NamedTuple
 
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
+from k8slint.tuples import NamedTuple
 
 APPLICATION = "Application.argoproj.io"
 APPLICATION_SET = "ApplicationSet.argoproj.io"

@@ -1,5 +1,7 @@
 """Label selectors."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Generic, TypeVar

@@ -1,11 +1,13 @@
 """LimitRanges as the API server stores them, and the defaults that they give to containers."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.quantity import Amounts, parse_amounts
+from k8slint.tuples import NamedTuple
 
 
 class LimitItem(NamedTuple):

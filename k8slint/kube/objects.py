@@ -1,9 +1,12 @@
 """An API object, decoded so that rules can trust the type of every field."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.paths import FieldPath, FieldPaths, Json
+from k8slint.tuples import NamedTuple
 
 _NO_PATHS = FieldPaths()
 
@@ -16,7 +19,7 @@ class PodSet(NamedTuple):
     part: str
     """Tells the sets of one custom resource apart. Empty if its kind has only one."""
     replicas: int | None
-    holder: "KubeObject"
+    holder: KubeObject
     """The object that the template's fields are written in."""
     sources: Mapping[FieldPath, FieldPath]
     shards: int | None = None

@@ -4,10 +4,12 @@ Paths are dotted, and start at a description's `root`. In names and labels, `{na
 `{part}` the description's part, and `{parent}` the name of the object that it inherits from.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from k8slint.kube.paths import Json
+from k8slint.tuples import NamedTuple
 
 
 class ContainerDescription(NamedTuple):

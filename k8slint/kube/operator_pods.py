@@ -1,5 +1,7 @@
 """Builds the pod template that an operator makes of a custom resource, and remembers where each field is written."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 

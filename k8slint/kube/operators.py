@@ -1,5 +1,7 @@
 """What other tools do with objects: make pods from a source that is not in the input, or run them as hooks."""
 
+from __future__ import annotations
+
 from k8slint.kube.objects import KubeObject
 
 # By API group. A kind that is left out is only missing from the count of what was not checked.

@@ -1,5 +1,7 @@
 """Paths to the fields of an object."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from typing import Any, TypeAlias
 

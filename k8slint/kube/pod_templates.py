@@ -1,5 +1,7 @@
 """Where objects hold their pod templates, and how many pods they ask for."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,19 +1,21 @@
 """What a node's pods get when all want more: shares of the CPU, and a place in the order of eviction."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from k8slint.kube.cgroups import CFS_PERIOD_US, MIN_SHARES, cpu_shares, kernel_settings
 from k8slint.kube.quantity import UNIT
 from k8slint.kube.workloads import Workload
+from k8slint.tuples import NamedTuple
 
 
 class Cgroup(NamedTuple):
     shares: int
     most: float
     """The millicores that it can use."""
-    children: Sequence["Cgroup"] = ()
+    children: Sequence[Cgroup] = ()
     copies: int = 1
     owner: tuple[Workload, str] | None = None
     """For a container: its workload and its name."""

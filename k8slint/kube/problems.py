@@ -1,8 +1,11 @@
 """What a rule reports: a path in an object and a message. Lines are found later, by whoever knows the source."""
 
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
 
 from k8slint.kube.paths import FieldPath
+from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from k8slint.kube.objects import KubeObject
@@ -28,7 +31,7 @@ class Fix(NamedTuple):
 class SeeAlso(NamedTuple):
     path: FieldPath
     label: str
-    owner: "KubeObject | None" = None
+    owner: KubeObject | None = None
     """The object that the path is in, if it is not the one reported on."""
 
 

@@ -4,6 +4,8 @@ The API server rounds every resource up to a thousandth before it compares or ad
 unit is needed.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from functools import lru_cache

@@ -1,10 +1,12 @@
 """How many pods a workload has, and how large: as written, under an autoscaler, and during a rollout."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
@@ -12,6 +14,7 @@ from k8slint.kube.pod_templates import ROLLOUT, SCALED_JOB
 from k8slint.kube.quantity import ceil_div, format_quantity, parse_quantity
 from k8slint.kube.scope import Namesakes, Scope
 from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload
+from k8slint.tuples import NamedTuple
 
 HPA = "HorizontalPodAutoscaler"
 KEDA = "ScaledObject.keda.sh"

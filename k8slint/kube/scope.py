@@ -1,5 +1,7 @@
 """The objects that will meet in one cluster, indexed so that no lookup scans them all."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -28,12 +30,12 @@ class Scope:
         objects: Sequence[KubeObject],
         version: int,
         *,
-        outer: "Scope | None" = None,
+        outer: Scope | None = None,
         is_whole: bool = False,
         blind_spots: Iterable[Home] = (),
         context: Iterable[KubeObject] = (),
-        custom_workloads: "Descriptions | None" = None,
-        ownership: "Ownership | None" = None,
+        custom_workloads: Descriptions | None = None,
+        ownership: Ownership | None = None,
     ) -> None:
         self.objects = objects
         """This scope's own objects, without those of `outer`."""
@@ -63,7 +65,7 @@ class Scope:
             self._by_key[obj.key].append(obj)
             self._by_name[obj.key, obj.name].append(obj)
 
-    def derived(self, build: Callable[["Scope"], T]) -> T:
+    def derived(self, build: Callable[[Scope], T]) -> T:
         """`build(self)`, computed once. For an index that a rule would otherwise rebuild for each object."""
         if build not in self._derived:
             self._derived[build] = build(self)

@@ -1,5 +1,7 @@
 """What counts as a secret. In doubt, `may_be_secret` says yes, for masking, and `credential_in` says no, for rules."""
 
+from __future__ import annotations
+
 import re
 from functools import lru_cache
 from typing import Any, Literal

@@ -1,5 +1,7 @@
 """The Kubernetes releases that are modelled. A version is its minor number: 34 is 1.34."""
 
+from __future__ import annotations
+
 OLDEST = 30
 NEWEST = 37
 

@@ -1,5 +1,7 @@
 """The turns of phrase that messages share."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from functools import lru_cache
 

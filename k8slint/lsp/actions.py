@@ -1,9 +1,10 @@
 """Code actions: a finding's fix, all safe fixes, a suppression, and what the file renders to."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate
-from typing import NamedTuple
 
 from lsprotocol import types
 
@@ -17,6 +18,7 @@ from k8slint.lsp.previews import environments_of
 from k8slint.parsing.encoding import decode
 from k8slint.parsing.source import Source
 from k8slint.results import Finding
+from k8slint.tuples import NamedTuple
 
 RENDER, LIST_ENVIRONMENTS = "k8slint.render", "k8slint.environments"
 _QUICK_FIX, _FIX_ALL, _PREVIEW = "quickfix", "source.fixAll.k8slint", "source.k8slint.render"

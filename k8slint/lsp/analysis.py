@@ -1,5 +1,7 @@
 """One state of the editor's texts, as the engine sees it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
 

@@ -1,5 +1,7 @@
 """Go to definition: from a reference to the object that it names, and from a value to the templates that read it."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from typing import Any

@@ -1,5 +1,7 @@
 """Findings, parse errors and failed renders, as the editor shows them."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterator

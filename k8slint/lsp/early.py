@@ -1,10 +1,11 @@
 """Early diagnostics for a file that feeds many releases, of which an edit mostly changes one."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from copy import deepcopy
 from itertools import takewhile
 from operator import eq
-from typing import NamedTuple
 
 from lsprotocol import types
 
@@ -13,6 +14,7 @@ from k8slint.engine.linting import run_lint
 from k8slint.kube.objects import KubeObject
 from k8slint.lsp.analysis import Analysis
 from k8slint.lsp.diagnostics import diagnostics_in, diagnostics_of
+from k8slint.tuples import NamedTuple
 
 _MANY_RENDERS = 8
 

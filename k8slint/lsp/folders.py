@@ -1,5 +1,7 @@
 """Checks one folder as its texts change: first the edited files, and after a pause everything else."""
 
+from __future__ import annotations
+
 import asyncio
 import os
 from collections.abc import Callable, Mapping
@@ -37,7 +39,7 @@ class Editor(Protocol):
     def open_files(self) -> Mapping[str, OpenFile]:
         """By real path."""
 
-    def show(self, folder: "Folder", edited: list[str], *, is_complete: bool) -> None:
+    def show(self, folder: Folder, edited: list[str], *, is_complete: bool) -> None:
         """The diagnostics of the edited files are new. With `is_complete`, those of any other file may be too."""
 
     def log(self, message: str) -> None: ...
@@ -144,7 +146,7 @@ class Folder:
             return None
         return Analysis(session, self._settings._replace(workspace=workspace), paths, self.positions, unparsed)
 
-    async def _report(self, pending: "asyncio.Future[Analysis | None]") -> None:
+    async def _report(self, pending: asyncio.Future[Analysis | None]) -> None:
         session = self._session
         if (analysis := await asyncio.shield(pending)) is None:
             self._finish({}, [])

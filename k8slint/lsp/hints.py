@@ -1,5 +1,7 @@
 """Beside each `resources`: the pod's QoS class, and the container's CPU shares and CFS quota."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterator

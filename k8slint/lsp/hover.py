@@ -1,5 +1,7 @@
 """What to say of the place under the pointer."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

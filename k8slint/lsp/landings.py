@@ -1,7 +1,9 @@
 """From a place in a file to the fields that it ends up in. It is `Entry.locate`, run backwards."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.engine.inventory import Entry, Environment, Render, start_tracing
 from k8slint.kube.paths import FieldPath, dig
@@ -12,6 +14,7 @@ from k8slint.sources.helm.render import HelmUnit
 from k8slint.sources.helm.trace.blame import as_text
 from k8slint.sources.helm.values import layer_documents
 from k8slint.sources.origins import INSIDE, FileOrigin, Location, Written, documents_at, documents_in
+from k8slint.tuples import NamedTuple
 
 
 class Field(NamedTuple):

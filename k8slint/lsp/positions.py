@@ -1,11 +1,12 @@
 """Between our files, lines and columns, and the editor's URIs and positions."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from lsprotocol import types
 from pygls.workspace import PositionCodec
@@ -13,6 +14,7 @@ from pygls.workspace import PositionCodec
 from k8slint.errors import K8slintError
 from k8slint.parsing.source import Source
 from k8slint.sources.origins import Location
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 from k8slint.workspace.views import Snapshot, is_mounted
 

@@ -1,5 +1,7 @@
 """What a file renders to."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 

@@ -1,5 +1,7 @@
 """The protocol: which folder a file belongs to, and which function answers a request."""
 
+from __future__ import annotations
+
 import asyncio
 import gc
 import os

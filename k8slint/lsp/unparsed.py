@@ -1,8 +1,9 @@
 """Half-typed YAML. The engine gets the file's last text that parsed, so one slip does not upset every other file."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from k8slint.errors import K8slintError
 from k8slint.parsing.encoding import decode
@@ -11,6 +12,7 @@ from k8slint.parsing.source import Source
 from k8slint.sources.layout import Layout, is_worth_reading
 from k8slint.sources.manifests import is_manifest
 from k8slint.sources.origins import documents_in
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 
 

@@ -5,6 +5,8 @@ anything else, and for every fault, it raises UncommonError, and libyaml reads t
 give up, but what it does read must be exactly what libyaml gives. tests/parsing/test_common.py holds it to that.
 """
 
+from __future__ import annotations
+
 import json
 import math
 import re

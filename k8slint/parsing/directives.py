@@ -3,16 +3,18 @@
 What a comment covers is read from the indentation, so it works the same in a template, which does not parse.
 """
 
+from __future__ import annotations
+
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 import yaml
 
 from k8slint.parsing.events import event_reader
 from k8slint.parsing.source import Source
+from k8slint.tuples import NamedTuple
 
 _DIRECTIVE = re.compile(r"(?<!\S)#+[ \t]*k8slint:[ \t]*(ignore(?:-file)?(?![\w-]))?[ \t]*(?:\[([^\[\]\r\n]*)\])?")
 _LINE_BREAK = re.compile(r"\r\n?|\n")

@@ -1,5 +1,7 @@
 """Splits text into documents as kubectl does: one JSON object after another, or by lines before YAML is parsed."""
 
+from __future__ import annotations
+
 import json
 import math
 import re

@@ -1,5 +1,7 @@
 """Bytes to text and back. Offsets everywhere else count characters of this text."""
 
+from __future__ import annotations
+
 import codecs
 import re
 

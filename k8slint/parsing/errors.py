@@ -1,8 +1,11 @@
 """What can be wrong with a text before it is an object, and the limits that keep it from exhausting time or memory."""
 
-from typing import Literal, NamedTuple
+from __future__ import annotations
+
+from typing import Literal
 
 from k8slint.errors import K8slintError
+from k8slint.tuples import NamedTuple
 
 
 class ParseError(NamedTuple):

@@ -1,5 +1,7 @@
 """libyaml's event stream, and its complaints in plain words."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,10 +1,13 @@
 """Where each key and value of a document stands in its text."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from k8slint.parsing.errors import ParseError
+from k8slint.tuples import NamedTuple
 
 Step = str | int
 
@@ -18,8 +21,8 @@ class Node:
     style = ""
     """A scalar's quote or block indicator; empty if it is plain."""
     flow = False
-    children: "Mapping[Step, Node]" = MappingProxyType({})
-    keys: "Mapping[Step, Node]" = MappingProxyType({})
+    children: Mapping[Step, Node] = MappingProxyType({})
+    keys: Mapping[Step, Node] = MappingProxyType({})
 
     def __init__(self, kind: Literal["scalar", "mapping", "sequence"], start: int, end: int) -> None:
         self.kind = kind
@@ -27,10 +30,10 @@ class Node:
         """An offset in the file's text. The span takes in the node's anchor and tag."""
         self.end = end
 
-    def child(self, step: Step) -> "Node | None":
+    def child(self, step: Step) -> Node | None:
         return self.children.get(step)
 
-    def key(self, step: Step) -> "Node | None":
+    def key(self, step: Step) -> Node | None:
         return self.keys.get(step)
 
 

@@ -1,5 +1,7 @@
 """What an unquoted scalar means to kubectl, which follows neither YAML 1.1 nor 1.2."""
 
+from __future__ import annotations
+
 import math
 import re
 from typing import TypeAlias

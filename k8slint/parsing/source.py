@@ -1,5 +1,7 @@
 """A named text, with the means to turn its offsets into lines and columns."""
 
+from __future__ import annotations
+
 import re
 from bisect import bisect_right
 from functools import cached_property, lru_cache

@@ -3,12 +3,14 @@
 `build` records no positions. `compose` finds those later, and only for the documents that have something to report.
 """
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Callable
 from itertools import islice
 from sys import intern
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 from yaml import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
@@ -25,6 +27,7 @@ from k8slint.parsing.errors import (
 from k8slint.parsing.events import broken, event_reader
 from k8slint.parsing.nodes import Node, NodeTree, Step
 from k8slint.parsing.scalars import KEYWORDS, NUMBER_STARTS, key_text, resolve, resolve_tagged
+from k8slint.tuples import NamedTuple
 
 END_EVENTS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 _UNFINISHED = object()

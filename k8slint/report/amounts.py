@@ -1,5 +1,7 @@
 """The exact quantities of a record, shortened for people."""
 
+from __future__ import annotations
+
 from k8slint.kube.quantity import format_roughly, parse_quantity
 
 

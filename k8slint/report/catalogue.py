@@ -1,5 +1,7 @@
 """The list of rules, and one rule's page."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable
 from itertools import groupby

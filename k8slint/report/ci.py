@@ -1,5 +1,7 @@
 """What the formats for CI systems share. All text that comes from here is printable, and one line."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 
 from k8slint.kube.wording import location

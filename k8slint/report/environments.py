@@ -1,5 +1,7 @@
 """`k8slint environments` as text and as JSON."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
 from k8slint.kube.wording import counted

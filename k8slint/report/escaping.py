@@ -1,5 +1,7 @@
 """Keeps text from a manifest as text, wherever it is shown. The only escape codes in a report are those of `style`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 

@@ -1,5 +1,7 @@
 """What `--fix` did, or what `--diff` would do."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube.wording import counted, location

@@ -1,5 +1,7 @@
 """The formats of `k8slint check`. Each module is imported only when its format is asked for."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import partial
 from importlib import import_module

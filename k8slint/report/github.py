@@ -1,5 +1,7 @@
 """Workflow commands, which GitHub Actions turns into annotations."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 from k8slint.kube.wording import location

@@ -1,5 +1,7 @@
 """GitLab's Code Quality report."""
 
+from __future__ import annotations
+
 from hashlib import sha256
 
 from k8slint.kube.paths import Json

@@ -4,6 +4,8 @@ A page extends templates/base.html. Its policy allows only the one style sheet, 
 attribute has no effect: draw with SVG attributes, and colour with classes.
 """
 
+from __future__ import annotations
+
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256

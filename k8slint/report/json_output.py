@@ -1,5 +1,7 @@
 """JSON. Fields may be added; none is ever removed or changed."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable
 from functools import cache
@@ -26,7 +28,7 @@ def findings_counts(result: LintResult) -> dict[str, int]:
     return {"files": result.files, "objects": result.objects, **counts, "suppressed": result.suppressed}
 
 
-def render_resources(result: "ResourcesResult") -> str:
+def render_resources(result: ResourcesResult) -> str:
     return render_document(result, {"workloads": result.workloads})
 
 

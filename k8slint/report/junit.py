@@ -1,5 +1,7 @@
 """JUnit XML, as Jenkins and GitLab read it: a suite for each file, and a failed test for each finding."""
 
+from __future__ import annotations
+
 from collections import Counter
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring

@@ -1,5 +1,7 @@
 """Findings as GitHub-flavoured Markdown, for a job summary or a review comment."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube.wording import counted, location

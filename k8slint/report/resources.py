@@ -1,5 +1,7 @@
 """`k8slint resources` as a table, as Markdown and as CSV."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 

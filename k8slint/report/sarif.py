@@ -1,5 +1,7 @@
 """SARIF 2.1.0, within what GitHub code scanning takes."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from urllib.parse import quote

@@ -1,5 +1,7 @@
 """The text of the config that `k8slint init` writes."""
 
+from __future__ import annotations
+
 import json
 import posixpath
 import re

@@ -1,5 +1,7 @@
 """The closing lines of a run."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

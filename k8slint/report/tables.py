@@ -1,5 +1,7 @@
 """Tables for the terminal, Markdown and CSV. Every cell is plain text, and is escaped here."""
 
+from __future__ import annotations
+
 import csv
 import io
 from collections.abc import Collection, Iterable, Sequence

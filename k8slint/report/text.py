@@ -1,5 +1,7 @@
 """Findings for a person: in full with the source line, or one to a line."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube.wording import listed, location

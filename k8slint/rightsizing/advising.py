@@ -1,8 +1,10 @@
 """One run of `k8slint rightsize`: match, observe, size, and record."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.engine.inventory import Entry, Inventory
 from k8slint.engine.masking import masked
@@ -31,6 +33,7 @@ from k8slint.rightsizing.records import (
 from k8slint.rightsizing.sizing import Advice, advise, edits_for, resized
 from k8slint.rightsizing.usage.series import ContainerId, Usage
 from k8slint.sources.origins import EditTarget
+from k8slint.tuples import NamedTuple
 
 _SIDES: tuple[Side, ...] = ("requests", "limits")
 

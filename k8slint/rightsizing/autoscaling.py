@@ -1,5 +1,7 @@
 """Keeps advice from changing when an autoscaler adds pods, or what it does to them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from k8slint.kube.objects import KubeObject

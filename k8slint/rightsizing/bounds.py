@@ -1,9 +1,10 @@
 """Keeps advice inside what bounds it: thin evidence, LimitRanges, the pod's own resources, and quotas."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import inf
-from typing import NamedTuple
 
 from k8slint.kube.admission.bounds import breaches
 from k8slint.kube.admission.quota import hard_limits, replica_charge
@@ -16,6 +17,7 @@ from k8slint.kube.workloads import QOS_RESOURCES, Workload, aggregate, written_r
 from k8slint.rightsizing.matching import Subject
 from k8slint.rightsizing.records import Caveat, CaveatId
 from k8slint.rightsizing.sizing import Advice, Size, describe, resized, rounded_up
+from k8slint.tuples import NamedTuple
 
 
 class _PodExcess(NamedTuple):

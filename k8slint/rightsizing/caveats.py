@@ -1,5 +1,7 @@
 """When not to trust the advice."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube.quantity import MI, UNIT, format_quantity, format_roughly

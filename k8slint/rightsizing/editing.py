@@ -1,5 +1,7 @@
 """Chooses the layer that takes each edit, so that the samples of one environment change no other."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from k8slint.config.settings import Settings

@@ -1,9 +1,10 @@
 """Gives each series to the container that it was observed in, by the names that controllers give to pods."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from k8slint.engine.inventory import Entry, Environment, Inventory
 from k8slint.kube.objects import KubeObject
@@ -13,6 +14,7 @@ from k8slint.kube.scope import Scope, may_share
 from k8slint.kube.workloads import Container, Workload
 from k8slint.rightsizing.observation import pods_at_the_end
 from k8slint.rightsizing.usage.series import ContainerId, Usage
+from k8slint.tuples import NamedTuple
 
 SURE_PREFIX = 45
 """So much of a workload's name is in the names of its pods, however long it is."""

@@ -1,14 +1,16 @@
 """What the samples of one container say, over all of its pods."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator
 from fractions import Fraction
 from itertools import chain, filterfalse, pairwise
 from math import ceil, isnan
 from statistics import fmean, median
-from typing import NamedTuple
 
 from k8slint.kube.quantity import MI, UNIT
 from k8slint.rightsizing.usage.series import DAY, HOUR, MINUTE, Series
+from k8slint.tuples import NamedTuple
 
 ENOUGH_SECONDS = 6.5 * DAY
 ENOUGH_SAMPLES = 100

@@ -1,11 +1,14 @@
 """The result of `k8slint rightsize`. The fields are those of the JSON output."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
 
 from k8slint.kube.wording import counted
 from k8slint.record import Record
 from k8slint.results import RunResult
 from k8slint.rightsizing.usage.series import DAY, HOUR, MINUTE, Series
+from k8slint.tuples import NamedTuple
 
 CaveatId: TypeAlias = Literal[
     "short-history",

@@ -1,10 +1,12 @@
 """From what was observed in a container to its requests and limits, and to the edits that set them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from copy import copy
 from fractions import Fraction
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.checks.neighbours import variables_of
 from k8slint.kube.environment import Text
@@ -17,6 +19,7 @@ from k8slint.kube.wording import named, quoted
 from k8slint.kube.workloads import Container, Workload, qos_class
 from k8slint.rightsizing.observation import Observation
 from k8slint.rightsizing.records import Caveat, CaveatId, Policy
+from k8slint.tuples import NamedTuple
 
 # Container runtimes refuse to start under a limit of a few mebibytes.
 _LEAST = {"cpu": 10, "memory": 16 * MI}

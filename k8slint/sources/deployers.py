@@ -1,10 +1,12 @@
 """What a deployer asks for. Flux's and Argo CD's kinds each fill in a `Sync`, and the engine renders it."""
 
+from __future__ import annotations
+
 import base64
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 from k8slint.config.settings import Settings
 from k8slint.kube.objects import KubeObject
@@ -17,6 +19,7 @@ from k8slint.sources.origins import Written, documents_at
 from k8slint.sources.traced import Traced, trace
 from k8slint.sources.units import Tools, Unit
 from k8slint.store import Remote, RemoteChart, RemoteGit
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import file_name, folder_of
 from k8slint.workspace.views import is_mounted
 

@@ -1,8 +1,9 @@
 """Turns the paths of a command line into files to read and units to render."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence, Set
-from typing import NamedTuple
 
 from k8slint.config.settings import CONFIG_NAMES, Settings
 from k8slint.errors import K8slintError
@@ -11,6 +12,7 @@ from k8slint.results import NotChecked
 from k8slint.sources.json_schemas import is_json_schema
 from k8slint.sources.layout import CHART_FILE, Layout, is_worth_reading
 from k8slint.sources.units import Standalone, Tools
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace, file_name, folder_of
 from k8slint.workspace.disk import Disk
 from k8slint.workspace.ignore import PathPatterns, walk

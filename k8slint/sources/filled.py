@@ -1,5 +1,7 @@
 """From a field of a document whose variables were filled in, to the variable or to its use."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,5 +1,7 @@
 """What Kustomize or the cluster would complete is not judged as if it were whole."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 from k8slint.kube.gitops import is_merged

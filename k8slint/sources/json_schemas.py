@@ -1,5 +1,7 @@
 """Plain JSON Schemas from `--schemas`, named as for kubeconform, or from a catalog. Each is read on first use."""
 
+from __future__ import annotations
+
 import json
 import os
 import re

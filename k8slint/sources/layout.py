@@ -1,5 +1,7 @@
 """Tells from names alone which files belong to a chart or lie under a kustomization. Every run does this."""
 
+from __future__ import annotations
+
 from k8slint.workspace.base import Workspace, file_name, folder_of
 
 CHART_FILE = "Chart.yaml"

@@ -1,9 +1,11 @@
 """From texts to their objects, with all that can be said of each without seeing the others."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from k8slint.errors import K8slintError, describe_bug
 from k8slint.kube.decoding import decode_object
@@ -17,6 +19,7 @@ from k8slint.parsing.errors import MAX_FAULTS, LimitError, ParseError, too_many_
 from k8slint.parsing.source import Source
 from k8slint.results import NotChecked
 from k8slint.sources.origins import FileOrigin
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 
 if TYPE_CHECKING:
@@ -76,7 +79,7 @@ class Textless(NamedTuple):
     """Each with the name of its source."""
 
     @classmethod
-    def of(cls, loaded: Loaded) -> "Textless":
+    def of(cls, loaded: Loaded) -> Textless:
         return cls(loaded._replace(documents=()), [(each.name, each.document) for each in loaded.documents])
 
     def with_texts(self, sources: Iterable[Source]) -> Loaded:
@@ -88,7 +91,7 @@ def home_of(path: str) -> Home:
     return Home(tuple(path.split("/")[:-1]), path)
 
 
-def load_file(workspace: Workspace, path: str, options: LoadOptions, memory: "Memory | None" = None) -> Loaded:
+def load_file(workspace: Workspace, path: str, options: LoadOptions, memory: Memory | None = None) -> Loaded:
     try:
         source = workspace.source(path)
     except K8slintError as error:
@@ -97,7 +100,7 @@ def load_file(workspace: Workspace, path: str, options: LoadOptions, memory: "Me
 
 
 def load(
-    name: str, sources: Iterable[Source], options: LoadOptions, home: Home, memory: "Memory | None" = None
+    name: str, sources: Iterable[Source], options: LoadOptions, home: Home, memory: Memory | None = None
 ) -> Loaded:
     """With a memory, only a text that is new is parsed."""
     if memory is None:
@@ -123,7 +126,7 @@ def _joined(name: str, parts: list[Loaded]) -> Loaded:
     return Loaded(name, tuple(documents), tuple(manifests), not_checked, troubles, has_blind_spot)
 
 
-def _load(name: str, sources: Iterable[Source], loader: "_Loader") -> Loaded:
+def _load(name: str, sources: Iterable[Source], loader: _Loader) -> Loaded:
     for source in sources:
         try:
             documents = read_documents(source.text) if may_be_manifest(source.text) else []
@@ -208,7 +211,7 @@ class _Loader:
 class _RecallingLoader(_Loader):
     """An edit leaves most documents of a long text as they were."""
 
-    def __init__(self, options: LoadOptions, home: Home, memory: "Memory", setting: Hashable) -> None:
+    def __init__(self, options: LoadOptions, home: Home, memory: Memory, setting: Hashable) -> None:
         super().__init__(options, home)
         self._memory = memory
         self._setting = setting

@@ -1,9 +1,11 @@
 """From a path in a document to the location that a person has to edit."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from k8slint.errors import K8slintError
 from k8slint.kube.paths import FieldPath, dig, holds
@@ -13,6 +15,7 @@ from k8slint.parsing.errors import ParseError
 from k8slint.parsing.nodes import Node
 from k8slint.parsing.source import Source
 from k8slint.results import Excerpt, Related
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.views import Snapshot
 
 STDIN = "<stdin>"
@@ -36,7 +39,7 @@ class Location(NamedTuple):
         place = self.related[0] if self.is_foreign else self
         return Related(place.file, place.line, label)
 
-    def with_related(self, other: "Location", label: str) -> "Location":
+    def with_related(self, other: Location, label: str) -> Location:
         return self._replace(related=(*self.related, Related(other.file, other.line, label)))
 
 
@@ -52,10 +55,10 @@ class EditTarget(NamedTuple):
     """False where only the value is set here, so that to rename or remove the key would do something else."""
     keeps_quotes: bool = True
     """False where a template prints the value bare, however it is written."""
-    override: "Written | None" = None
+    override: Written | None = None
     """The same field in the last values or patch that is laid over this place, which may not have it yet."""
 
-    def outermost(self) -> "EditTarget":
+    def outermost(self) -> EditTarget:
         above = self.override and self.override.edit_target(owns_key=False)
         return above.outermost() if above else self
 
@@ -162,7 +165,7 @@ class Written:
         """False where an edit here would not carry over as it is."""
 
     @classmethod
-    def root_of(cls, origin: FileOrigin) -> "Written":
+    def root_of(cls, origin: FileOrigin) -> Written:
         return cls(origin, origin.document.value)
 
     @property
@@ -171,7 +174,7 @@ class Written:
         depth = max((depth for depth, step in enumerate(self.path, 1) if is_inside(step)), default=0)
         return self.origin, self.path[:depth]
 
-    def below(self, *steps: str | int) -> "Written":
+    def below(self, *steps: str | int) -> Written:
         value, exists = self.value, self.exists
         for step in steps:
             if is_inside(step):
@@ -186,17 +189,17 @@ class Written:
         value = dig(self.value, *steps)
         return value if isinstance(value, str) else ""
 
-    def items(self, *steps: str | int) -> list["Written"]:
+    def items(self, *steps: str | int) -> list[Written]:
         return [self.below(*steps, index) for index in range(len(sequence(dig(self.value, *steps))))]
 
-    def entries(self, *steps: str | int) -> dict[str, "Written"]:
+    def entries(self, *steps: str | int) -> dict[str, Written]:
         return {key: self.below(*steps, key) for key in mapping(dig(self.value, *steps))}
 
-    def inside(self) -> list["Written"]:
+    def inside(self) -> list[Written]:
         """The YAML documents that a string holds."""
         return [self.below(f"{INSIDE}{number}") for number in range(len(embedded_documents(self.text())))]
 
-    def causing(self, value: Any) -> "Written":
+    def causing(self, value: Any) -> Written:
         """This as the cause of another value: the line to edit, but not by copying a new value into it."""
         return Written(self.origin, value, self.path, is_editable=False)
 

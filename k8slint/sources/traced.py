@@ -1,5 +1,7 @@
 """Values that remember where they are written, so that merging them keeps the line that won."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from k8slint.sources.origins import Written
@@ -23,24 +25,24 @@ class Traced:
         """The keys that a later layer took out, and where."""
 
     @property
-    def entries(self) -> dict[str, "Traced"]:
+    def entries(self) -> dict[str, Traced]:
         return self.value if isinstance(self.value, dict) else {}
 
     @property
-    def items(self) -> list["Traced"]:
+    def items(self) -> list[Traced]:
         return self.value if isinstance(self.value, list) else []
 
     @property
-    def children(self) -> list[tuple[str | int, "Traced"]]:
+    def children(self) -> list[tuple[str | int, Traced]]:
         """In the order of Go's `range`."""
         return [(key, self.entries[key]) for key in sorted(self.entries)] or list(enumerate(self.items))
 
-    def child(self, step: str | int) -> "Traced | None":
+    def child(self, step: str | int) -> Traced | None:
         if isinstance(step, int):
             return self.items[step] if 0 <= step < len(self.items) else None
         return self.entries.get(step)
 
-    def get(self, *path: str | int) -> "Traced | None":
+    def get(self, *path: str | int) -> Traced | None:
         node: Traced | None = self
         for step in path:
             node = node and node.child(step)
@@ -55,7 +57,7 @@ class Traced:
             return {key: child.plain() for key, child in node.value.items()}
         return [child.plain() for child in node.value] if isinstance(node.value, list) else node.value
 
-    def put(self, key: str, node: "Traced") -> None:
+    def put(self, key: str, node: Traced) -> None:
         node.over = self.entries.get(key)
         self.entries[key] = node
         self.removed.pop(key, None)

@@ -1,12 +1,15 @@
 """What every kind of source has in common. A new kind is a class that satisfies `Unit`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from k8slint.kube.problems import Problem
 from k8slint.parsing.source import Source
 from k8slint.results import NotChecked
 from k8slint.sources.origins import FileOrigin, Origin, Written
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.views import Snapshot
 
 if TYPE_CHECKING:
@@ -74,10 +77,10 @@ class Tools(Protocol):
     def workspace(self) -> Snapshot: ...
 
     @property
-    def remotes(self) -> "Remotes": ...
+    def remotes(self) -> Remotes: ...
 
     @property
-    def cache(self) -> "Cache": ...
+    def cache(self) -> Cache: ...
 
     def run(self, job: Job) -> str:
         """The program's output. Raises RenderError with its own words, in which paths are those of the job's files."""
@@ -102,7 +105,7 @@ class Rendered(NamedTuple):
     """What is wrong with the inputs themselves. Each problem's path leads on from what is written."""
     stand_in_namespace: str | None = None
     """What the text says where the real namespace is only given at deployment."""
-    parts: tuple[tuple["Unit", "Rendered"], ...] = ()
+    parts: tuple[tuple[Unit, Rendered], ...] = ()
     """The renders that went into this one."""
 
 
@@ -136,7 +139,7 @@ class Unit(Protocol):
     def trace(self, rendered: Rendered, documents: Sequence[FileOrigin], tools: Tools) -> Trace:
         """All the work waits until a location is asked for."""
 
-    def salvage(self, error: RenderError, tools: Tools) -> "Salvage":
+    def salvage(self, error: RenderError, tools: Tools) -> Salvage:
         """The parts that can be checked without the whole."""
 
     def secrets(self, tools: Tools, *, for_error: bool) -> Iterable[str]:

@@ -1,5 +1,7 @@
 """`${NAME}` and `$NAME` placeholders, which envsubst or Flux fills in on the way to the cluster."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,9 +1,12 @@
 """A team's own rules: data that is evaluated, never code that is run."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from k8slint.kube.paths import FieldPath
+from k8slint.tuples import NamedTuple
 
 PREFIX = "own/"
 """No built-in rule starts with this, so a later release cannot take a team's id."""

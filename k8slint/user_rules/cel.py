@@ -1,5 +1,7 @@
 """Rules in CEL, the expression language of Kubernetes' own admission policies."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from typing import Any

@@ -1,5 +1,7 @@
 """Rules that are a JSON Schema."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterator

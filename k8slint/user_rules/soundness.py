@@ -1,5 +1,7 @@
 """Refuses a rule's JSON Schema when it is read, if it would fail or never end on some object."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any

@@ -1,13 +1,16 @@
 """What every version of a repository can do, wherever its files are kept."""
 
+from __future__ import annotations
+
 import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from k8slint.parsing.encoding import decode
 from k8slint.parsing.source import Source
+from k8slint.tuples import NamedTuple
 
 FileType: TypeAlias = Literal["file", "folder", "other"]
 """What a path leads to. `other` is a pipe, a device, or a link that leads nowhere."""

@@ -1,5 +1,7 @@
 """Results that are kept between runs. Damaged, stale or unwritable, the cache changes only the time."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import zlib

@@ -1,5 +1,7 @@
 """The files on disk, and the confinement of `--untrusted`."""
 
+from __future__ import annotations
+
 import os
 import stat
 import sys

@@ -1,15 +1,18 @@
 """A Git commit as a workspace. It never touches the checkout, the index or the stash."""
 
+from __future__ import annotations
+
 import os
 import posixpath
 import subprocess
 import threading
 import weakref
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.errors import K8slintError
 from k8slint.parsing.errors import MAX_FILE_BYTES, LimitError
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import FileType, Listed, Workspace, file_name, folder_of
 
 _LINK, _FOLDER, _SUBMODULE = "120000", "040000", "160000"
@@ -174,7 +177,7 @@ class _BlobReader:
             raise LimitError(f"cannot read {path}: it is larger than {MAX_FILE_BYTES >> 20} MiB")
         raise K8slintError(f"cannot read {path}: this clone lacks its content. Clone without --filter.")
 
-    def _start(self) -> "subprocess.Popen[bytes]":
+    def _start(self) -> subprocess.Popen[bytes]:
         command = ["git", "-C", self._folder, "cat-file", "--batch"]
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         child = self._children[os.getpid()] = subprocess.Popen(command, env=_environment(), **pipes)
@@ -182,6 +185,6 @@ class _BlobReader:
         return child
 
 
-def _stop(child: "subprocess.Popen[bytes]") -> None:
+def _stop(child: subprocess.Popen[bytes]) -> None:
     with child:
         child.kill()

@@ -1,5 +1,7 @@
 """Patterns as in .gitignore, and the walk that respects them."""
 
+from __future__ import annotations
+
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence

@@ -1,5 +1,7 @@
 """What a long-lived process keeps from one session to the next, so that an edit costs only what it changes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 

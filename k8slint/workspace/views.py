@@ -1,5 +1,7 @@
 """Workspaces on top of others: under unsaved text, as a choice of files, and as one run sees them."""
 
+from __future__ import annotations
+
 import posixpath
 import threading
 from collections.abc import Callable, Hashable, Mapping
@@ -89,7 +91,7 @@ class Copies(Workspace):
 class Snapshot(Workspace):
     """What one run sees. Each file is read once, and other workspaces appear in it under names such as `<web 1.0>`."""
 
-    def __init__(self, workspace: Workspace, memory: "Memory | None" = None) -> None:
+    def __init__(self, workspace: Workspace, memory: Memory | None = None) -> None:
         super().__init__(workspace.root)
         self.memory = memory
         self._workspace = workspace

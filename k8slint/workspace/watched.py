@@ -1,5 +1,7 @@
 """The disk as a long-lived process sees it: asked once, and asked again only where it has changed."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -1,5 +1,7 @@
 """Writes files so that each is either whole or as it was, and lays out files for another program."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import stat

@@ -1,5 +1,7 @@
 """A replica count that two owners fight over."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase

@@ -1,5 +1,7 @@
 """Disruption budgets under which no pod can ever be evicted."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator
 

@@ -1,9 +1,10 @@
 """Claims and host ports that only one pod or one node can hold, where several need them at once."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from k8slint.checks.base import Context, workload_check
 from k8slint.checks.neighbours import referred_to
@@ -17,6 +18,7 @@ from k8slint.kube.scaling import most_replicas, rollout_bounds, scaled
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import quoted
 from k8slint.kube.workloads import Workload
+from k8slint.tuples import NamedTuple
 
 # ReadWriteOnce is enforced when a disk is attached. A network file system is never attached, and a node's own disk
 # draws all its pods to that node.

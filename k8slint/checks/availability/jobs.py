@@ -1,5 +1,7 @@
 """Jobs that start too late, or stay too long."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, object_check

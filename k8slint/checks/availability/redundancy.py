@@ -1,5 +1,7 @@
 """Whether a service outlasts the loss of a pod or a node."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.absence import is_all_seen

@@ -1,5 +1,7 @@
 """References to objects that are not in the input, and that teams often keep elsewhere."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.absence import is_absent

@@ -1,9 +1,11 @@
 """The ConfigMaps and Secrets that a pod needs, and the keys that it takes from them."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from posixpath import normpath
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.checks.base import Context, object_check, workload_check
 from k8slint.checks.neighbours import referred_to
@@ -15,6 +17,7 @@ from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import did_you_mean, listed, quoted
 from k8slint.kube.workloads import Container, Workload
+from k8slint.tuples import NamedTuple
 
 _KINDS = {"configMap": "ConfigMap", "secret": "Secret"}
 _DATA_FIELDS = ("data", "binaryData", "stringData")

@@ -1,5 +1,7 @@
 """Two definitions of one object."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator
 

@@ -1,5 +1,7 @@
 """Environment variables that do not get the value that they seem to."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 

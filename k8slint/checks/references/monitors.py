@@ -1,5 +1,7 @@
 """The Prometheus operator's monitors, whose selectors and ports must match what they are to scrape."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import partial

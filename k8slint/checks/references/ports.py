@@ -1,8 +1,10 @@
 """From an Ingress or a route to a Service's port, and from there to a container's."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.checks.absence import is_absent
 from k8slint.checks.base import Context, object_check
@@ -16,6 +18,7 @@ from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.wording import did_you_mean, listed, quoted
 from k8slint.kube.workloads import Container, Workload
+from k8slint.tuples import NamedTuple
 
 _ROUTES = tuple(f"{kind}Route.gateway.networking.k8s.io" for kind in ("HTTP", "GRPC", "TLS", "TCP", "UDP"))
 # A whole namespace can opt in to a mesh, which leaves no mark on the pod.

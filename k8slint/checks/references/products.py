@@ -1,5 +1,7 @@
 """The Secrets and ConfigMaps that are in no manifest, because a controller makes them from another object."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any

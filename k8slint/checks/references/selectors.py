@@ -1,5 +1,7 @@
 """Selectors that match no pod."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.absence import has_unseen_neighbours, may_be_rendered

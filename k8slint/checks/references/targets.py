@@ -1,5 +1,7 @@
 """What an autoscaler scales."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.absence import is_absent

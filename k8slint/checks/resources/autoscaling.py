@@ -1,5 +1,7 @@
 """Utilisation is use divided by the request, so an autoscaler needs one."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, workload_check

@@ -1,5 +1,7 @@
 """Memory settings that outgrow a container's limit, or that its runtime cannot read."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check, workload_check

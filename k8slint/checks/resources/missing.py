@@ -1,5 +1,7 @@
 """Requests and limits that are not there. A pod or a container with none at all gets one finding."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, workload_check

@@ -1,5 +1,7 @@
 """House policy on requests and limits. None of it is in the default profile."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from fractions import Fraction
 

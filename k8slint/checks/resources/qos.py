@@ -1,5 +1,7 @@
 """A QoS class that is lower than was wanted."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, workload_check

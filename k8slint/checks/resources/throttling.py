@@ -1,5 +1,7 @@
 """CPU limits that stall a container."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check

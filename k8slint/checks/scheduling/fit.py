@@ -1,5 +1,7 @@
 """A pod that fits none of the known nodes. The scheduler's model is imported only if there are any."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, workload_check

@@ -1,5 +1,7 @@
 """Credentials written into objects that are not Secrets."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check, object_check

@@ -1,5 +1,7 @@
 """The settings that confine a container, where they are left open."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check, workload_check

@@ -1,5 +1,7 @@
 """Volumes from the node's own file system. Each gets one finding: the gravest whose rule is on."""
 
+from __future__ import annotations
+
 import posixpath
 from collections.abc import Iterator
 

@@ -1,5 +1,7 @@
 """Security contexts that hand over the node, or under which a pod does not start."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 

@@ -1,5 +1,7 @@
 """Finds the roots of Flux and Argo CD, and renders all that they deploy."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from functools import partial

@@ -1,5 +1,7 @@
 """Sorts what an expansion rendered into one environment for each cluster that it lands in."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 

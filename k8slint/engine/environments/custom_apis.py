@@ -1,5 +1,7 @@
 """The CRDs of one render change the `.Capabilities` of a chart in another."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 

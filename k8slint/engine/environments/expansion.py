@@ -1,5 +1,7 @@
 """Follows the deployers of some roots, render after render, until no new one comes."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 

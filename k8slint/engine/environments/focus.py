@@ -3,6 +3,8 @@
 Dependencies are found by searching the inputs of the other renders for names. A false match costs only a render.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress

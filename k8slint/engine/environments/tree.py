@@ -1,5 +1,7 @@
 """Who renders whom: each render of an expansion with its deployer, and an index of the objects that they have given."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -15,9 +17,7 @@ from k8slint.sources.units import RenderError, Tools, Unit
 class Branch:
     """A request, and what is known of it. The three flags are for a run on some files: see focus.py."""
 
-    def __init__(
-        self, request: Request, root: Root, cluster: str | None, parent: "Branch | None", is_fed: bool
-    ) -> None:
+    def __init__(self, request: Request, root: Root, cluster: str | None, parent: Branch | None, is_fed: bool) -> None:
         self.request = request
         self.root = root
         self.cluster = cluster
@@ -30,7 +30,7 @@ class Branch:
         self.is_needed = is_fed
         """Only then is it rendered."""
 
-    def lineage(self) -> Iterator["Branch"]:
+    def lineage(self) -> Iterator[Branch]:
         branch: Branch | None = self
         while branch:
             yield branch

@@ -1,5 +1,7 @@
 """Comments and annotations that hide findings, and the report of those that hide nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -122,7 +124,7 @@ class Suppressions:
             self._annotations[entry.obj] = own_annotations(entry.obj, entry)
         return self._annotations[entry.obj]
 
-    def _comments_in(self, source: Source) -> "Comments":
+    def _comments_in(self, source: Source) -> Comments:
         from k8slint.engine.suppression.comments import Comments
 
         if source.name not in self._comments:

@@ -1,5 +1,7 @@
 """Our own ignore annotations, and those of kube-linter, kube-score and Polaris."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.catalogue import Rule
@@ -14,8 +16,8 @@ _KEY = "k8slint/ignore"
 def own_annotations(obj: KubeObject, entry: Entry) -> dict[str | None, Cover]:
     """By container. None stands for the whole object."""
     covers: dict[str | None, Cover] = {}
-    for path, annotations in _annotations(obj):
-        for key, value in annotations.items():
+    for path, written in _annotations(obj):
+        for key, value in written.items():
             if key == _KEY or key.startswith(f"{_KEY}."):
                 location = entry.locate((*path, "metadata", "annotations", key))
                 cover = covers.setdefault(key[len(_KEY) + 1 :] or None, Cover())

@@ -1,5 +1,7 @@
 """The mentions of a text's comments, by the lines that they cover."""
 
+from __future__ import annotations
+
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator

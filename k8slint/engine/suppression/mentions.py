@@ -1,8 +1,11 @@
 """The rule ids in comments and annotations."""
 
-from typing import NamedTuple, TypeAlias
+from __future__ import annotations
+
+from typing import TypeAlias
 
 from k8slint.sources.origins import Location
+from k8slint.tuples import NamedTuple
 
 MentionKey: TypeAlias = tuple[str, int | None, str]
 """File, line and name. An annotation in a base is one mention, however many overlays render it."""

@@ -1,8 +1,9 @@
 """The LimitRanger plug-in's bounds: minimum, maximum and ratio, for containers, pods and claims."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from operator import gt, lt
-from typing import NamedTuple
 
 from k8slint.kube.admission.claims import Claim
 from k8slint.kube.admission.pods import largest_share, subject, written_path
@@ -12,6 +13,7 @@ from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
 from k8slint.kube.quantity import UNIT, Amounts, format_quantity
 from k8slint.kube.workloads import Container, Side, Workload
+from k8slint.tuples import NamedTuple
 
 _BOUNDS = {"min": "minimum", "max": "maximum", "maxLimitRequestRatio": "largest ratio"}
 

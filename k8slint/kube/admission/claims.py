@@ -1,12 +1,14 @@
 """The PersistentVolumeClaims that an object is, or that are made for its pods."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from k8slint.kube.objects import KubeObject, PodTemplate
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.quantity import Amounts, parse_amounts
 from k8slint.kube.scope import Scope
+from k8slint.tuples import NamedTuple
 
 _CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 _DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")

@@ -1,5 +1,7 @@
 """What admission's defaults do to a pod: they fill some gaps, and they can make a valid pod invalid."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube import versions

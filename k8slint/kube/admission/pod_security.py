@@ -1,9 +1,10 @@
 """The PodSecurity plug-in: the standard that a Namespace enforces, and how a pod breaks it."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
 
 from k8slint.kube.admission.pods import subject
 from k8slint.kube.objects import KubeObject, PodTemplate
@@ -11,6 +12,7 @@ from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
 from k8slint.kube.versions import SAFE_SYSCTLS
 from k8slint.kube.wording import listed, quoted
+from k8slint.tuples import NamedTuple
 
 _DEFAULT_CAPABILITIES = (
     "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT"

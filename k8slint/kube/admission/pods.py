@@ -1,5 +1,7 @@
 """Which pods admission can be predicted for, and the forms in which they may reach it."""
 
+from __future__ import annotations
+
 from itertools import permutations
 
 from k8slint.kube.limit_ranges import container_defaults

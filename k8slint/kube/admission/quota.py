@@ -4,6 +4,8 @@ A usage is keyed as `spec.hard` is (`requests.cpu`, `count/services`) and is in 
 `scope.policies("ResourceQuota", obj)` gives the quotas that govern an object.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 
 from k8slint.kube.admission.claims import Claim, default_storage_classes, pod_claims

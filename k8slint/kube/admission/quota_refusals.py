@@ -1,8 +1,9 @@
 """What a ResourceQuota refuses: totals above its limits, and containers that leave out what it counts."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from k8slint.kube.admission.claims import claims_of
 from k8slint.kube.admission.pods import defaulted_forms, is_sound, largest_share, subject
@@ -16,6 +17,7 @@ from k8slint.kube.scaling import autoscaler_of, least_replicas
 from k8slint.kube.scope import Scope, closest
 from k8slint.kube.wording import counted, listed, named
 from k8slint.kube.workloads import QOS_RESOURCES, Workload
+from k8slint.tuples import NamedTuple
 
 
 class Charge(NamedTuple):

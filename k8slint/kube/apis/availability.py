@@ -1,5 +1,7 @@
 """Whether a release serves an object's apiVersion and kind, and what to write instead."""
 
+from __future__ import annotations
+
 from k8slint.kube.apis.history import best_api_version, is_builtin_api, lifetimes
 from k8slint.kube.apis.migration import migration
 from k8slint.kube.objects import KubeObject

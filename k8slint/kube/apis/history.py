@@ -1,5 +1,7 @@
 """In which releases each built-in kind has each apiVersion, back to before the oldest release that is modelled."""
 
+from __future__ import annotations
+
 from functools import cache
 
 from k8slint.kube.schemas.kinds import builtin_kinds

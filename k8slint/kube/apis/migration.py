@@ -1,5 +1,7 @@
 """Moves an object to another apiVersion, where the result is certain to be valid."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any

@@ -4,6 +4,8 @@ cel-expr-python parses and runs an expression. Between the two, `checking` types
 it where Kubernetes adds to the language or differs from the library.
 """
 
+from __future__ import annotations
+
 
 def sentence(text: str) -> str:
     """An author's message, or a cause, as the end of one of k8slint's."""

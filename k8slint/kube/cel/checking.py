@@ -3,9 +3,10 @@
 This is laxer than the server: where a type is not plain to see it is `dyn`, which fits everywhere.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from k8slint.kube.cel import CompileError, UndecidedError
 from k8slint.kube.cel.signatures import SIGNATURES, TWO_VARIABLE_LOOPS, USER_RULES, Signature
@@ -13,6 +14,7 @@ from k8slint.kube.cel.syntax import Expr, is_let
 from k8slint.kube.paths import Json
 from k8slint.kube.versions import NEWEST
 from k8slint.kube.wording import did_you_mean, listed, quoted
+from k8slint.tuples import NamedTuple
 
 _TYPE_NAMES = frozenset(
     "bool bytes double google int list map net null_type optional_type string type uint kubernetes".split()  # noqa: SIM905
@@ -33,11 +35,11 @@ class Type(NamedTuple):
     name: str
     schema: Json | None = None
     """Where the value comes from a custom resource."""
-    inner: "Type | None" = None
+    inner: Type | None = None
     """What an optional holds, or a list that has no schema."""
 
     @property
-    def element(self) -> "Type":
+    def element(self) -> Type:
         if self.inner or not self.schema:
             return self.inner or DYN
         return schema_type(self.schema.get("items" if self.name == "list" else "additionalProperties"))

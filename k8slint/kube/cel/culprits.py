@@ -4,6 +4,8 @@ Each list that the expression loops over is first cut down to an item that fails
 stop as soon as they can, the last field that is then read is the one that decided.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -4,6 +4,8 @@ The library has no way to define a type, so a quantity, URL, address, range, for
 tagged key. A function that gives an optional returns a list of none or one.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Callable
@@ -12,7 +14,7 @@ from fractions import Fraction
 from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, quote, unquote
 
 from k8slint.kube.cel import EvaluationError, UndecidedError
@@ -20,6 +22,7 @@ from k8slint.kube.cel.signatures import FORMATS
 from k8slint.kube.custom.formats import unmet_format
 from k8slint.kube.paths import Json
 from k8slint.kube.validation import formats
+from k8slint.tuples import NamedTuple
 
 T = TypeVar("T")
 

@@ -1,5 +1,7 @@
 """Compiles an expression into a program that gives the API server's answer."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace

@@ -3,11 +3,13 @@
 That is one release after the function was added, so that a cluster can be rolled back.
 """
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
-from typing import NamedTuple
 
 from k8slint.kube.versions import NEWEST
+from k8slint.tuples import NamedTuple
 
 USER_RULES = NEWEST + 2
 """In place of a release: users' own rules have every function, and some that no release has."""

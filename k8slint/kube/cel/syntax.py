@@ -3,6 +3,8 @@
 The few messages are read by hand, since the protobuf package and CEL's descriptors would be two more dependencies.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -24,7 +26,7 @@ class Expr:
     kind: Kind
     name: str = ""
     """Of the variable, field or function. A constant's type, and a loop's accumulator."""
-    children: tuple["Expr", ...] = ()
+    children: tuple[Expr, ...] = ()
     """A method's target comes first. A map's keys and values alternate.
 
     Macros have become loops, which have a range, a first value, a condition, a step and a result.
@@ -32,12 +34,12 @@ class Expr:
     value: Any = None
     """A constant's value, a loop's variables, or the positions of a list's or map's optional entries."""
 
-    def walk(self) -> Iterator["Expr"]:
+    def walk(self) -> Iterator[Expr]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def rewritten(self, rewrite: Callable[["Expr", "Expr"], "Expr"]) -> "Expr":
+    def rewritten(self, rewrite: Callable[[Expr, Expr], Expr]) -> Expr:
         """From the leaves up. `rewrite` gets each node, and its copy that has the rewritten children."""
         return rewrite(self, replace(self, children=tuple(child.rewritten(rewrite) for child in self.children)))
 

@@ -1,5 +1,7 @@
 """Keeps the patterns of a user's JSON Schema away from Python's `re`, which can backtrack for hours."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Iterator

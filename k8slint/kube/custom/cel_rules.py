@@ -1,9 +1,11 @@
 """The CEL rules in a definition's `x-kubernetes-validations`: whether they compile, and what they say of a resource."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.cel import CompileError, EvaluationError, UndecidedError, sentence
 from k8slint.kube.cel.checking import Type, schema_type
@@ -18,6 +20,7 @@ from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig, overlap
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.wording import REFUSED, listed, quoted
+from k8slint.tuples import NamedTuple
 
 _REASONS = ("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired")
 _LONGEST_REMEMBERED = 500
@@ -62,8 +65,8 @@ class RuleTree(NamedTuple):
 
     schema: Json
     rules: list[_ValidationRule]
-    properties: dict[str, "RuleTree"]
-    others: "RuleTree | None"
+    properties: dict[str, RuleTree]
+    others: RuleTree | None
     """For a list's items, or a map's values."""
     accepted: set[str]
     """Values that passed. Most parts of a resource, such as its defaults, come again in the next one."""

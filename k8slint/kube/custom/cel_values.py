@@ -1,5 +1,7 @@
 """A custom resource as its CEL rules see it: each value has the type that its schema gives it."""
 
+from __future__ import annotations
+
 import base64
 import re
 from datetime import datetime

@@ -1,5 +1,7 @@
 """Pairs the parts of a custom resource with those of its old version, for transition rules and for ratcheting."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from k8slint.kube.paths import FieldPath, Json

@@ -1,5 +1,7 @@
 """What the server demands of a CustomResourceDefinition."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 

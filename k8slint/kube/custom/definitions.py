@@ -1,7 +1,8 @@
 """Finds the CustomResourceDefinition of an object, and the version of it that the object names."""
 
+from __future__ import annotations
+
 from collections import defaultdict
-from typing import NamedTuple
 
 from k8slint.kube.cel import UndecidedError
 from k8slint.kube.objects import KubeObject
@@ -9,6 +10,7 @@ from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope, closest
 from k8slint.kube.wording import listed, quoted
+from k8slint.tuples import NamedTuple
 
 CRD = "CustomResourceDefinition"
 

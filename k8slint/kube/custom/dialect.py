@@ -1,5 +1,7 @@
 """jsonschema, taught the keywords that Kubernetes adds or reads differently."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cache
 from typing import Any

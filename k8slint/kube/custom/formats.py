@@ -1,12 +1,14 @@
 """The string formats of a schema. Each test is no stricter than the server's, and other formats pass."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from datetime import date
 from ipaddress import ip_address
-from typing import NamedTuple
 
 from k8slint.kube.schemas.scalars import ACCEPTS
+from k8slint.tuples import NamedTuple
 
 
 class StringFormat(NamedTuple):

@@ -1,5 +1,7 @@
 """Puts jsonschema's errors into words. Only a choice is quoted, since any other value may be a secret."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from k8slint.kube.custom.structure import INT_OR_STRING, RULE
@@ -23,7 +25,7 @@ _SIZES = {"Length": "character", "Items": "item", "Properties": "field"}
 _ALTERNATIVES = {"anyOf": "at least one", "oneOf": "exactly one"}
 
 
-def explain_error(error: "ValidationError") -> Problem:
+def explain_error(error: ValidationError) -> Problem:
     path: FieldPath = tuple(error.absolute_path)
     keyword, bound = str(error.validator), error.validator_value
     name = _name(path)
@@ -55,7 +57,7 @@ def _not_a_choice(value: Any, choices: Any, path: FieldPath) -> Problem:
     return Problem(RULE, path, f"{start} Did you mean {quoted(meant)}?", fix=fix)
 
 
-def _demand(error: "ValidationError", keyword: str, bound: Any) -> str:
+def _demand(error: ValidationError, keyword: str, bound: Any) -> str:
     if keyword in ("minimum", "maximum"):
         is_exclusive = dig(error.schema, f"exclusive{keyword.title()}") is True
         words = ("at least", "above") if keyword == "minimum" else ("at most", "below")

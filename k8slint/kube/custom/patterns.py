@@ -5,6 +5,8 @@ only classifies single characters here. A pattern becomes a function from the po
 match may start to those where it may end, each set of positions being the bits of one integer.
 """
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Callable, Iterator

@@ -1,9 +1,11 @@
 """Judges a custom resource by its definition, or by a plain JSON Schema."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from k8slint.kube.custom.bounded_patterns import SlowPatternError, bounded_schema
 from k8slint.kube.custom.correlation import is_ratcheted
@@ -22,6 +24,7 @@ from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope
+from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -89,7 +92,7 @@ def _verdict(obj: KubeObject, old: KubeObject | None, served: ServedVersion, sco
     return verdict
 
 
-def _errors(schema: Json, value: Json) -> "list[ValidationError]":
+def _errors(schema: Json, value: Json) -> list[ValidationError]:
     if is_plainly_valid(value, schema):
         return []
     from k8slint.kube.custom.dialect import schema_errors
@@ -157,11 +160,11 @@ def _vetted_schema(crd: KubeObject, path: FieldPath) -> _Schema | None:
     return _Schema(root, bool(review.ways_to_rules))
 
 
-def _is_in(error: "ValidationError", *keys: str) -> bool:
+def _is_in(error: ValidationError, *keys: str) -> bool:
     return bool(error.absolute_path) and error.absolute_path[0] in keys
 
 
-def _unknown(error: "ValidationError") -> Iterator[tuple[Problem, FieldPath | None]]:
+def _unknown(error: ValidationError) -> Iterator[tuple[Problem, FieldPath | None]]:
     if dig(error.schema, PRESERVES):
         return
     path, mapping = tuple(error.absolute_path), cast(Json, error.instance)
@@ -173,7 +176,7 @@ def _unknown(error: "ValidationError") -> Iterator[tuple[Problem, FieldPath | No
             yield unknown_field(mapping, (*path, key), known, {})
 
 
-def _first_for_each_field(errors: "Iterable[ValidationError]", meant: list[FieldPath]) -> "Iterator[ValidationError]":
+def _first_for_each_field(errors: Iterable[ValidationError], meant: list[FieldPath]) -> Iterator[ValidationError]:
     """A wrong type comes first. A null that its type allows is not judged further, nor is a misspelt field missed."""
     seen = set(meant)
     for error in sorted(errors, key=lambda error: not _is_about_type(error)):
@@ -183,7 +186,7 @@ def _first_for_each_field(errors: "Iterable[ValidationError]", meant: list[Field
             yield error
 
 
-def _is_about_type(error: "ValidationError") -> bool:
+def _is_about_type(error: ValidationError) -> bool:
     return error.validator in ("type", INT_OR_STRING)
 
 

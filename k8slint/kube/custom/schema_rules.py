@@ -1,5 +1,7 @@
 """What the server demands of the schema in a CustomResourceDefinition."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any

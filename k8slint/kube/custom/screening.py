@@ -3,6 +3,8 @@
 It may always say no, and then jsonschema judges. tests/kube/custom/test_screening.py holds each yes to jsonschema's.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

@@ -1,5 +1,7 @@
 """What the server does with a custom resource before it judges the values: pruning, nulls and defaults."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from k8slint.kube.paths import FieldPath, Json, format_path

@@ -1,8 +1,9 @@
 """The policies of a scope, how each is bound, and whether their expressions compile."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from k8slint.kube.admission.pods import is_sound
 from k8slint.kube.cel import CompileError, UndecidedError, sentence
@@ -16,6 +17,7 @@ from k8slint.kube.problems import Problem
 from k8slint.kube.schemas.walker import Walker
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import REFUSED
+from k8slint.tuples import NamedTuple
 
 _VARIABLES = ("object", "oldObject", "request", "namespaceObject", "authorizer")
 _EXPRESSIONS = (

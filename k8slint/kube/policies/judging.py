@@ -1,8 +1,9 @@
 """What the bound policies say to an object, and to the pods that it makes."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from k8slint.kube.cel import CompileError, EvaluationError, UndecidedError, sentence
 from k8slint.kube.cel.culprits import culprit
@@ -20,6 +21,7 @@ from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.schemas.kinds import find_kind
 from k8slint.kube.scope import Scope, may_share
 from k8slint.kube.wording import quoted
+from k8slint.tuples import NamedTuple
 
 _PLACEHOLDER = r"\$\{[A-Za-z_][^{}]{0,200}\}"
 _LEFT_OUT_BY_KYVERNO = ("kube-node-lease", "kube-public", "kube-system", "kyverno")

@@ -1,5 +1,7 @@
 """Whether a policy, a binding or a webhook applies to a request."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import TypeAlias
 

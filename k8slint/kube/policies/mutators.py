@@ -1,5 +1,7 @@
 """The webhooks and policies in the input that may change an object before it is validated."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterable, Iterator

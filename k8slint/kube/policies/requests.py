@@ -1,5 +1,7 @@
 """What the API server shows a policy when an object is created or updated, and when a pod of it is created."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Iterator
 from functools import cached_property
@@ -173,7 +175,7 @@ class AdmissionRequest:
             values = [{**each, "oldObject": old.values["object"]} for each in values for old in self.old.forms]
         return [Activation(each, unknown) for each in values]
 
-    def _unknown_in_update(self, old: "AdmissionRequest") -> dict[Pattern, str]:
+    def _unknown_in_update(self, old: AdmissionRequest) -> dict[Pattern, str]:
         if old.obj.api_version != self.obj.api_version:
             return {("oldObject",): "the stored object in this version of its API", ("object", "status"): _FROM_CLUSTER}
         unknown = {("oldObject", *path[1:]): what for path, what in old.forms[0].unknown.items() if path[0] == "object"}

@@ -1,5 +1,7 @@
 """Nodes with the pods on them so far, and all the hard rules put together."""
 
+from __future__ import annotations
+
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,8 @@
 """Why no node takes a pod, and whether any could with no other pod there."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.paths import FieldPath
@@ -14,6 +15,7 @@ from k8slint.kube.scheduling.pods import Pod, PodIndex
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import counted, listed, named, quoted
 from k8slint.kube.workloads import Side, Workload
+from k8slint.tuples import NamedTuple
 
 
 class Misfit(NamedTuple):

@@ -3,16 +3,19 @@
 A set of nodes is the bits of an integer, so that a rule filters all the nodes in one operation.
 """
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import or_
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from k8slint.kube.paths import Json
 from k8slint.kube.scheduling.nodes import Node, Taint
 from k8slint.kube.scheduling.pods import Pod, Requirement, expressions
+from k8slint.tuples import NamedTuple
 
 NodeSet: TypeAlias = int
 """Bit `n` stands for node number `n`."""

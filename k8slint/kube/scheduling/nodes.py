@@ -1,11 +1,13 @@
 """A node as the scheduler sees it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.quantity import LARGEST, UNIT, Amounts, format_roughly, parse_amounts, whole_units
+from k8slint.tuples import NamedTuple
 
 ZONE = "topology.kubernetes.io/zone"
 DEFAULT_POD_SLOTS = 110
@@ -48,7 +50,7 @@ class Node(NamedTuple):
         is_unknown = self.is_described and resource == "ephemeral-storage"
         return self.allocatable.get(resource, LARGEST if is_unknown else 0)
 
-    def renamed(self, name: str) -> "Node":
+    def renamed(self, name: str) -> Node:
         labels = {**self.labels, HOSTNAME: name} if HOSTNAME in self.labels else self.labels
         return self._replace(name=name, labels=labels)
 

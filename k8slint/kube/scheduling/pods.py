@@ -1,9 +1,10 @@
 """A workload's pods as the scheduler sees them, the terms by which they seek or shun others, and an index of them."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
-from typing import NamedTuple
 
 from k8slint.kube import versions
 from k8slint.kube.labels import meets
@@ -13,6 +14,7 @@ from k8slint.kube.quantity import UNIT
 from k8slint.kube.scheduling.nodes import Taint, as_scheduled
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import SYSTEM_PRIORITIES, Workload
+from k8slint.tuples import NamedTuple
 
 
 class Requirement(NamedTuple):

@@ -1,12 +1,14 @@
 """Nodes that are described rather than listed, and what managed services keep back of such a machine."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.quantity import GI, LARGEST, MI, UNIT, Amounts
 from k8slint.kube.scheduling.nodes import DEFAULT_POD_SLOTS, ZONE, Node, Taint, as_scheduled
+from k8slint.tuples import NamedTuple
 
 _KUBELET_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
 # The kubelet and the cloud providers still set each of these under its old name too.

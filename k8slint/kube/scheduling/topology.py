@@ -3,6 +3,8 @@
 A domain is the nodes that share a value of the topology key: a zone, say, or a single node.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice

@@ -1,9 +1,11 @@
 """Which built-in kind an apiVersion and a kind name."""
 
+from __future__ import annotations
+
 from functools import cache
-from typing import NamedTuple
 
 from k8slint.kube.schemas.table import read_table, split_releases
+from k8slint.tuples import NamedTuple
 
 CLUSTER_SCOPED = frozenset(
     """

@@ -1,9 +1,12 @@
 """What people write by analogy with another field, an older API or Docker Compose. Spelling alone misleads on these."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import Any
 
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.schemas.table import fields
+from k8slint.tuples import NamedTuple
 
 
 class MixUp(NamedTuple):

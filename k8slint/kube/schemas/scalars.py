@@ -1,5 +1,7 @@
 """The scalar types of the API: what each accepts, and what a wrong value was meant to be."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from typing import Any

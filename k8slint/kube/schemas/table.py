@@ -4,6 +4,8 @@ A table holds the types of one API package: `{"Container": {"name": "string", "p
 `[]T` is a list and `{}T` a map. `T@32-35` is a field that only 1.32 to 1.35 have; either end may be open.
 """
 
+from __future__ import annotations
+
 import json
 import os
 from functools import cache

@@ -1,5 +1,7 @@
 """Works out what the author of an unknown field meant: another spelling, another level, another release."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from k8slint.kube.paths import FieldPath, Json, format_path

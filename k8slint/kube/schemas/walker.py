@@ -1,5 +1,7 @@
 """Checks a value against its type, and returns it cleaned so that no later step meets a wrong type."""
 
+from __future__ import annotations
+
 from operator import is_
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Says what is wrong with a value's type, and how to mend it."""
 
+from __future__ import annotations
+
 import re
 from typing import Any
 

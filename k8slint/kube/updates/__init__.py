@@ -1,5 +1,7 @@
 """What the API server refuses when an object that it holds is applied again with changes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 
 from k8slint.kube import wording

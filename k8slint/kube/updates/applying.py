@@ -4,6 +4,8 @@ A deployer sends only what the two manifests disagree on. So a field that neithe
 the server gave it at creation, even where a new object would now get another.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 from k8slint.kube.paths import FieldPath, Json, dig

@@ -1,5 +1,7 @@
 """What may change in a Service. The server keeps what it allocated for as long as the type needs it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube.paths import Json

@@ -1,5 +1,7 @@
 """What may change in claims and volumes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube.paths import Json, dig

@@ -1,7 +1,9 @@
 """An update under review, and the words in which it is refused."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig, format_path
@@ -11,6 +13,7 @@ from k8slint.kube.updates.differences import Difference, differences
 from k8slint.kube.validation import gates
 from k8slint.kube.versions import NEWEST
 from k8slint.kube.wording import quoted
+from k8slint.tuples import NamedTuple
 
 REFUSED = "so the API server refuses the update"
 

@@ -1,5 +1,7 @@
 """What may change in Pods and in their controllers."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube.paths import FieldPath, Json, dig

@@ -4,6 +4,8 @@ Each topic is a module of functions that take a `Block` and record what they ref
 imported when an object first needs it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache
 

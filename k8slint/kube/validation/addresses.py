@@ -1,5 +1,7 @@
 """IP addresses and ranges, as Kubernetes parses them."""
 
+from __future__ import annotations
+
 import re
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 

@@ -1,5 +1,7 @@
 """ValidatingAdmissionPolicies and their bindings. Their CEL expressions are not compiled."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import (
     LETTER_FIRST_LABEL,

@@ -1,5 +1,7 @@
 """HorizontalPodAutoscalers."""
 
+from __future__ import annotations
+
 from k8slint.kube.quantity import parse_quantity
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block

@@ -3,14 +3,17 @@
 As in Go, empty text counts as unset. `strict=True` is for the fields where the server tells the two apart.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.problems import Fix, Problem, SeeAlso, set_value
 from k8slint.kube.validation.formats import TextFormat
 from k8slint.kube.wording import listed, nearest, quoted
+from k8slint.tuples import NamedTuple
 
 Key = str | FieldPath
 """A field of a block, or a path below it. The empty path is the block itself."""
@@ -49,7 +52,7 @@ class Block:
     def __contains__(self, key: str) -> bool:
         return key in self.data
 
-    def __getitem__(self, key: str) -> "Block":
+    def __getitem__(self, key: str) -> Block:
         """The mapping under a key. If it is absent, what it must hold is reported once, as its absence."""
         path = (*self.path, key)
         if key in self.data:
@@ -67,15 +70,15 @@ class Block:
     def get(self, key: str, default: Any = None) -> Any:
         return self.data.get(key, default)
 
-    def optional(self, key: str) -> "Block | None":
+    def optional(self, key: str) -> Block | None:
         return self[key] if key in self.data else None
 
-    def each(self, key: str) -> Sequence["Block"]:
+    def each(self, key: str) -> Sequence[Block]:
         if key not in self.data:
             return ()
         return [Block(item, (*self.path, key, index), self.review) for index, item in enumerate(self.data[key])]
 
-    def for_pods(self) -> "Block":
+    def for_pods(self) -> Block:
         """The same block, for what is only refused once a pod is made from it."""
         if self.kind == "Pod" or not self.review.obj.is_served:
             return self

@@ -1,5 +1,7 @@
 """The small kinds that set a cluster up: Namespaces, classes, Leases and APIServices."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import API_GROUP, DNS_LABEL, LETTER_FIRST_LABEL, patterned
 from k8slint.kube.validation.metadata import check_finalizers, check_labels

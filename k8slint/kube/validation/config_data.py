@@ -1,5 +1,7 @@
 """ConfigMaps and Secrets. No message holds a value."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import DATA_KEY
 from k8slint.kube.validation.metadata import byte_length

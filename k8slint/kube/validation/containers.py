@@ -1,5 +1,7 @@
 """One container: its image, ports, restart policy, probes and hooks."""
 
+from __future__ import annotations
+
 from k8slint.kube.problems import set_value
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block, check_unique

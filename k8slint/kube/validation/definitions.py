@@ -1,5 +1,7 @@
 """The fields that a CustomResourceDefinition must have. `kube.custom` judges their values."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation.blocks import Block
 
 

@@ -1,5 +1,7 @@
 """Endpoints and EndpointSlices."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.addresses import ROUTABLE, address_format, parse_address
 from k8slint.kube.validation.blocks import Block, check_unique

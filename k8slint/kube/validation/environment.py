@@ -1,5 +1,7 @@
 """Environment variables, and the references to a pod's own fields that volumes share with them."""
 
+from __future__ import annotations
+
 import re
 
 from k8slint.kube.quantity import UNIT, parse_quantity

@@ -1,11 +1,13 @@
 """The formats of names, keys and paths that many kinds share."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
 
 from k8slint.kube.wording import quoted
+from k8slint.tuples import NamedTuple
 
 SOURCE_RANGES_ANNOTATION = "service.beta.kubernetes.io/load-balancer-source-ranges"
 
@@ -27,7 +29,7 @@ class TextFormat(NamedTuple):
             return f"{quoted(text.strip())} has white space around it", "Remove that."
         return f"{shown} is not a valid {self.noun}", self.advice
 
-    def called(self, noun: str, rule: str | None = None) -> "TextFormat":
+    def called(self, noun: str, rule: str | None = None) -> TextFormat:
         return self._replace(noun=noun, rule=rule or self.rule)
 
 

@@ -3,6 +3,8 @@
 Before its release, the server drops a feature's fields without looking at them.
 """
 
+from __future__ import annotations
+
 AFFINITY_LABEL_KEYS = 31
 JOB_SUCCESS_POLICY = 31
 RECURSIVE_READ_ONLY = 31

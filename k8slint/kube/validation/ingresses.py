@@ -1,5 +1,7 @@
 """Ingresses and their classes."""
 
+from __future__ import annotations
+
 import re
 
 from k8slint.kube.validation import gates

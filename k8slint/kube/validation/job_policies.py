@@ -1,5 +1,7 @@
 """A Job's failure and success policies."""
 
+from __future__ import annotations
+
 import re
 
 from k8slint.kube.problems import set_value

@@ -1,5 +1,7 @@
 """Jobs and CronJobs."""
 
+from __future__ import annotations
+
 from k8slint.kube.labels import selects
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block

@@ -1,5 +1,7 @@
 """A LimitRange in itself."""
 
+from __future__ import annotations
+
 from itertools import combinations
 
 from k8slint.kube.quantity import UNIT, parse_quantity

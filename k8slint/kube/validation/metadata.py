@@ -1,5 +1,7 @@
 """Names, labels, annotations and the rest of `metadata`."""
 
+from __future__ import annotations
+
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.schemas.kinds import CLUSTER_SCOPED
 from k8slint.kube.validation import gates

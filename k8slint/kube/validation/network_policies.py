@@ -1,5 +1,7 @@
 """NetworkPolicies."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.ports import PROTOCOLS, check_port, check_port_number
 from k8slint.kube.validation.selectors import check_selector

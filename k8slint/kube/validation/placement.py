@@ -1,5 +1,7 @@
 """Affinity, tolerations and topology spread constraints."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 from k8slint.kube.pod_templates import PREFERRED, REQUIRED

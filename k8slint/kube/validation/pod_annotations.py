@@ -1,5 +1,7 @@
 """The annotations of a pod that the API server reads."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from k8slint.kube.validation.blocks import Block

@@ -1,5 +1,7 @@
 """A pod's host name, DNS settings and host ports."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from k8slint.kube.validation import gates

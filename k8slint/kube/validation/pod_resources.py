@@ -1,5 +1,7 @@
 """Pod-level `resources`, and how the containers must fit inside them."""
 
+from __future__ import annotations
+
 from k8slint.kube import versions
 from k8slint.kube.objects import PodTemplate
 from k8slint.kube.quantity import format_quantity

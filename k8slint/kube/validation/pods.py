@@ -1,5 +1,7 @@
 """A pod or a pod template as a whole. The modules for its rarer parts are imported where those parts appear."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from k8slint.kube.objects import PodTemplate

@@ -1,5 +1,7 @@
 """Port numbers and names."""
 
+from __future__ import annotations
+
 from k8slint.kube.problems import set_value
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import patterned

@@ -1,5 +1,7 @@
 """A ResourceQuota in itself."""
 
+from __future__ import annotations
+
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block

@@ -1,5 +1,7 @@
 """Roles and their bindings."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import PATH_SEGMENT, SUBDOMAIN
 from k8slint.kube.validation.selectors import check_selector_block

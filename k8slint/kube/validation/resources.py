@@ -1,7 +1,8 @@
 """The `resources` block of a container, and the names and amounts of resources anywhere."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
-from typing import NamedTuple
 
 from k8slint.kube.paths import Json
 from k8slint.kube.problems import Edit, Fix
@@ -11,6 +12,7 @@ from k8slint.kube.validation.blocks import AdmissionDefaults, Block, check_uniqu
 from k8slint.kube.validation.formats import DNS_LABEL, QUALIFIED_NAME
 from k8slint.kube.wording import nearest, quoted
 from k8slint.kube.workloads import allows_overcommit
+from k8slint.tuples import NamedTuple
 
 CONTAINER_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 HUGE_PAGES = "hugepages-"

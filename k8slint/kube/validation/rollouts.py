@@ -1,5 +1,7 @@
 """How many pods may be away at once: update strategies and disruption budgets."""
 
+from __future__ import annotations
+
 from k8slint.kube.problems import set_value
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block

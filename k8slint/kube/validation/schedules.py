@@ -1,12 +1,14 @@
 """A CronJob's schedule and time zone."""
 
+from __future__ import annotations
+
 import re
 from functools import cache
-from typing import NamedTuple
 
 from k8slint.kube.problems import set_value
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.wording import counted, did_you_mean, quoted
+from k8slint.tuples import NamedTuple
 
 _RULE = "invalid-schedule"
 _SHORTHANDS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")

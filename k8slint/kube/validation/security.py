@@ -1,5 +1,7 @@
 """Security contexts, and the settings that a pod's system or namespaces rule out."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 

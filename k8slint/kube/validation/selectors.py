@@ -1,5 +1,7 @@
 """Label selectors and node selector terms."""
 
+from __future__ import annotations
+
 from k8slint.kube.labels import satisfies
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import LABEL_KEY, LABEL_VALUE, SUBDOMAIN

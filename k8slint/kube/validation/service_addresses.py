@@ -1,5 +1,7 @@
 """The IP addresses, families and ranges of a Service. Few name any."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation.addresses import ROUTABLE, address_format, parse_address, range_format
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import SOURCE_RANGES_ANNOTATION

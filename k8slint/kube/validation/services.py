@@ -1,5 +1,7 @@
 """Services."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import DNS_LABEL, HOST_NAME, QUALIFIED_NAME, SOURCE_RANGES_ANNOTATION

@@ -1,5 +1,7 @@
 """PersistentVolumes, StorageClasses and CSIDrivers."""
 
+from __future__ import annotations
+
 import posixpath
 
 from k8slint.kube.schemas.table import fields

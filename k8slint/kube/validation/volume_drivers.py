@@ -1,5 +1,7 @@
 """The storage that a pod's volume and a PersistentVolume can both name."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.validation.formats import NO_BACKSTEPS, RELATIVE_PATH, SUBDOMAIN, TextFormat, patterned
 

@@ -1,5 +1,7 @@
 """What each type of volume needs."""
 
+from __future__ import annotations
+
 from k8slint.kube.problems import SeeAlso
 from k8slint.kube.validation import gates
 from k8slint.kube.validation.blocks import Block

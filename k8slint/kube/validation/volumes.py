@@ -1,5 +1,7 @@
 """A pod's volumes, and the containers' mounts of them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 
 from k8slint.kube.paths import FieldPath

@@ -1,5 +1,7 @@
 """Admission webhook configurations."""
 
+from __future__ import annotations
+
 from k8slint.kube.validation.blocks import Block, check_unique
 from k8slint.kube.validation.formats import LETTER_FIRST_LABEL, QUALIFIED_NAME, SUBDOMAIN, TextFormat, patterned
 from k8slint.kube.validation.ports import check_port_number

@@ -1,5 +1,7 @@
 """`os`, and the options that only Windows pods have."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from k8slint.kube.validation import gates

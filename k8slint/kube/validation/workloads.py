@@ -1,5 +1,7 @@
 """The controllers that keep pods running."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from k8slint.kube.problems import Problem

@@ -1,5 +1,7 @@
 """The formats of `k8slint diff`. Those for CI systems are the ones of `check`, with the new findings."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 from k8slint.catalogue import Rule

@@ -1,5 +1,7 @@
 """A diff as a comment on a pull request: the summary first, the details folded, and never too long to post."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from html import escape
 

@@ -1,5 +1,7 @@
 """A diff for the terminal."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.diff.records import DiffResult, EnvironmentDiff

@@ -1,5 +1,7 @@
 """A plan as JSON. Each item of a top-level list names its environment, so nothing is summed across two."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 

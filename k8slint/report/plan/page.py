@@ -1,7 +1,8 @@
 """A plan as one HTML page. templates/plan.html lays it out; the geometry of its bars is worked out here."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from k8slint.capacity.records import NodePlan, PlanResult, Resident
 from k8slint.kube.quantity import UNIT, format_roughly, parse_quantity
@@ -10,6 +11,7 @@ from k8slint.report.amounts import roughly
 from k8slint.report.html import render_html
 from k8slint.report.plan import phrases
 from k8slint.report.summary import task_summary, unchecked_summary
+from k8slint.tuples import NamedTuple
 
 _MOST_DRAWN = 110
 """Of one workload on one node. More are drawn as one piece."""

@@ -1,9 +1,10 @@
 """The words and figures that all the formats of a plan share."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, zip_longest
-from typing import NamedTuple
 
 from k8slint.capacity.records import (
     BrokenBudget,
@@ -27,6 +28,7 @@ from k8slint.kube.scheduling.nodes import MOST_NODES
 from k8slint.kube.wording import counted, in_namespace, listed, location, named
 from k8slint.kube.workloads import QOS_RESOURCES
 from k8slint.report.amounts import roughly
+from k8slint.tuples import NamedTuple
 
 PRESSURE = (
     "The order of eviction assumes that each pod uses memory up to its limit, or with no limit all that the node has. "

@@ -1,9 +1,10 @@
 """The advice as one HTML page, with plots of use against requests and limits."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from math import isnan
-from typing import NamedTuple
 
 from k8slint.kube.quantity import UNIT, format_roughly, parse_quantity
 from k8slint.kube.wording import location, named
@@ -13,6 +14,7 @@ from k8slint.report.rightsize import phrases
 from k8slint.report.summary import unchecked_summary
 from k8slint.rightsizing.records import Recommendation, RightsizeResult
 from k8slint.rightsizing.sizing import rounded_up
+from k8slint.tuples import NamedTuple
 
 _WIDTH, _HEIGHT = 440, 130
 _MOST_BARS = 220

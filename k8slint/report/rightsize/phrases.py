@@ -1,5 +1,7 @@
 """The words and figures that all the formats of the advice share."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from itertools import groupby
 

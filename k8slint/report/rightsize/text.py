@@ -1,5 +1,7 @@
 """The advice for the terminal, as Markdown and as JSON."""
 
+from __future__ import annotations
+
 from k8slint.kube.wording import location
 from k8slint.report.escaping import log_text, markdown, style
 from k8slint.report.json_output import render_document

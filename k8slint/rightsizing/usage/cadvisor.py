@@ -1,5 +1,7 @@
 """Usage from the cAdvisor series that a Prometheus has scraped from the kubelets."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections import defaultdict

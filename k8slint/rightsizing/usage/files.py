@@ -1,5 +1,7 @@
 """Reads usage files, which hold a table or the saved output of `kubectl top pod --containers`."""
 
+from __future__ import annotations
+
 import codecs
 import io
 import re

@@ -1,5 +1,7 @@
 """A client for the range queries of Prometheus, and of Mimir, Thanos and VictoriaMetrics, which share its API."""
 
+from __future__ import annotations
+
 import json
 import re
 import ssl
@@ -7,12 +9,13 @@ import time
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from http.client import HTTPException, HTTPResponse
-from typing import Any, NamedTuple
+from typing import Any
 from urllib import request
 from urllib.parse import unquote, urlencode, urlsplit
 
 from k8slint.errors import K8slintError
 from k8slint.kube.paths import dig
+from k8slint.tuples import NamedTuple
 from k8slint.version import __version__
 
 TOKEN_VARIABLE = "K8SLINT_PROMETHEUS_TOKEN"

@@ -1,9 +1,13 @@
 """Samples, held in arrays: a million take 32 MB."""
 
+from __future__ import annotations
+
 from array import array
 from collections.abc import Iterator
 from math import isnan, nan
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from k8slint.tuples import NamedTuple
 
 MISSING = nan
 MINUTE, HOUR, DAY = 60, 3600, 86400

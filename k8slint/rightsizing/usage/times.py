@@ -1,5 +1,7 @@
 """Timestamps, as programs and spreadsheets write them. One without an offset is taken as UTC."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Callable, Iterable

@@ -1,5 +1,7 @@
 """Turns an Application into units, as Argo CD's repo server would render it."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit

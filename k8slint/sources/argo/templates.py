@@ -1,5 +1,7 @@
 """Fills an ApplicationSet's templates with parameters: by plain replacement, or as Go templates, which Helm runs."""
 
+from __future__ import annotations
+
 import base64
 import json
 import re

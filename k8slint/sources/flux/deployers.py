@@ -1,5 +1,7 @@
 """Turns a Flux Kustomization or a HelmRelease into units, as its controller would build it."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import re

@@ -1,5 +1,7 @@
 """Flux's sources: where the files or the chart of a deployer come from."""
 
+from __future__ import annotations
+
 import posixpath
 import zlib
 from collections.abc import Iterator

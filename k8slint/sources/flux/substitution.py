@@ -1,14 +1,16 @@
 """Flux's `postBuild`: variables that are filled into the text that Kustomize has built."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from k8slint.parsing.source import Source
 from k8slint.sources.filled import FilledOrigin
 from k8slint.sources.origins import FileOrigin, Origin, Written, documents_in
 from k8slint.sources.units import Rendered, RenderError, Salvage, Tools, Trace, Unit
+from k8slint.tuples import NamedTuple
 
 _USE = re.compile(r"\$\$|\$\{(#?)([A-Za-z_]\w*)((?:[^{}\n]|\{[^{}\n]*\})*)\}")
 _DISABLED = re.compile(r"(?m)^    kustomize\.toolkit\.fluxcd\.io/substitute: disabled$")

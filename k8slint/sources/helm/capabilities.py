@@ -1,5 +1,7 @@
 """The APIs that custom resources add to a chart's `.Capabilities`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from typing import Any

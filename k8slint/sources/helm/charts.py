@@ -1,5 +1,7 @@
 """A chart's files in memory, with its subcharts: packed, in charts/, or wherever its dependencies point."""
 
+from __future__ import annotations
+
 import gzip
 import io
 import json
@@ -58,13 +60,13 @@ class Chart:
     def templates(self) -> list[str]:
         return [path for path in self.files if path.startswith("templates/") and not path.endswith("/NOTES.txt")]
 
-    def family(self) -> Iterator["Chart"]:
+    def family(self) -> Iterator[Chart]:
         """The subcharts at every depth, then the chart itself."""
         for subchart in self.subcharts.values():
             yield from subchart.family()
         yield self
 
-    def dependencies(self) -> dict[str, "Chart"]:
+    def dependencies(self) -> dict[str, Chart]:
         """The subcharts by the key that holds their values, which is the alias if they have one."""
         by_name = {subchart.name: subchart for subchart in self.subcharts.values()}
         listed = [mapping(item) for item in sequence(self.metadata.get("dependencies"))]
@@ -72,7 +74,7 @@ class Chart:
         names |= {name: name for name in by_name if name not in names.values()}
         return {key: by_name[name] for key, name in names.items() if name in by_name}
 
-    def by_key(self, key: FieldPath = ()) -> Iterator[tuple[FieldPath, "Chart"]]:
+    def by_key(self, key: FieldPath = ()) -> Iterator[tuple[FieldPath, Chart]]:
         """The chart and its subcharts at every depth, with the key of each one's values."""
         yield key, self
         for name, subchart in self.dependencies().items():
@@ -115,7 +117,7 @@ class Chart:
             for key, value in mapping(origin.document.value).items()
         }
 
-    def _subcharts(self, files: dict[str, bytes]) -> Iterator[tuple[str, "Chart"]]:
+    def _subcharts(self, files: dict[str, bytes]) -> Iterator[tuple[str, Chart]]:
         entries: dict[str, dict[str, bytes]] = {}
         for path in files.keys() - self.files.keys():
             entry, _, inner = path.removeprefix("charts/").partition("/")

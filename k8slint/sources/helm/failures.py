@@ -1,5 +1,7 @@
 """Turns the error of a failed render into problems on the lines to edit."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

@@ -1,5 +1,7 @@
 """Where a problem of a release stands if it is in no rendered object."""
 
+from __future__ import annotations
+
 from k8slint.kube.paths import FieldPath
 from k8slint.results import Related
 from k8slint.sources.helm.charts import Chart

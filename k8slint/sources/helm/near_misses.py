@@ -1,5 +1,7 @@
 """What was meant by a key in values: another spelling, or another place."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import lru_cache

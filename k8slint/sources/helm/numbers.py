@@ -3,13 +3,14 @@
 Helm reads every number of a values file as a float, and a template prints a float as Go does.
 """
 
+from __future__ import annotations
+
 import base64
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
 
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit, Fix, Problem
@@ -18,6 +19,7 @@ from k8slint.parsing.scalars import resolve
 from k8slint.parsing.source import Source
 from k8slint.sources.helm.release import Key, Release, descendants
 from k8slint.sources.origins import FileOrigin, Written, documents_in
+from k8slint.tuples import NamedTuple
 
 _EXPONENT_FROM = 1_000_000
 _MOST_CHECKED = 30

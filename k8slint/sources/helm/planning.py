@@ -1,5 +1,7 @@
 """Decides how often, and with what, a chart is rendered if no environment deploys it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence, Set
 
 from k8slint.config.settings import HelmRelease, Settings

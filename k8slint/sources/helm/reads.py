@@ -4,6 +4,8 @@ It takes every branch, and follows values through variables, helpers, dicts and 
 everything in that value counts as read.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,10 +32,10 @@ class Reads:
         self.is_searched = False
         """A helper walks down it along a path that it is given as a string, such as "auth.password"."""
 
-    def below(self, key: str | AnyKeyBut) -> "Reads":
+    def below(self, key: str | AnyKeyBut) -> Reads:
         return self.keys.get(key) or self.keys.setdefault(key, Reads())
 
-    def add(self, other: "Reads") -> None:
+    def add(self, other: Reads) -> None:
         self.is_whole |= other.is_whole
         self.is_searched |= other.is_searched
         for key, reads in list(other.keys.items()):
@@ -54,7 +56,7 @@ class _Collection:
 
     __slots__ = ("entries", "merged", "omitted")
 
-    def __init__(self, merged: "_Value" = (), omitted: frozenset[str] = frozenset()) -> None:
+    def __init__(self, merged: _Value = (), omitted: frozenset[str] = frozenset()) -> None:
         self.entries: dict[str | None, _Value] = {}
         """Under None are the items of a list, and what is under keys that we do not know."""
         self.merged = merged

@@ -1,10 +1,12 @@
 """A release whose values are checked as they are written, and the experiments that confirm a suspicion."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit, Problem
@@ -17,6 +19,7 @@ from k8slint.sources.helm.values import Assignment, is_from_flag, layer_document
 from k8slint.sources.origins import FileOrigin, Written, documents_in, embedded_documents
 from k8slint.sources.traced import Traced
 from k8slint.sources.units import RenderError, Tools
+from k8slint.tuples import NamedTuple
 
 DEFAULTS = -1
 """In place of a layer's number: the chart's own values.yaml."""

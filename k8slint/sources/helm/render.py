@@ -1,5 +1,7 @@
 """Runs `helm template` for one release."""
 
+from __future__ import annotations
+
 import base64
 import json
 import os
@@ -7,7 +9,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from k8slint.errors import K8slintError
 from k8slint.kube.paths import FieldPath, dig
@@ -28,6 +29,7 @@ from k8slint.sources.helm.values import Assignment, Layer, Values, is_from_flag
 from k8slint.sources.layout import CHART_FILE
 from k8slint.sources.origins import FileOrigin, Written
 from k8slint.sources.units import JOB_FOLDER, Job, Program, Rendered, RenderError, Salvage, Tools, Trace, with_cures
+from k8slint.tuples import NamedTuple
 
 HELM = Program(
     (("helm", "template"),),

@@ -1,5 +1,7 @@
 """For a chart that is out of reach: some `resources` in its values are wrong for any chart."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from k8slint.kube.paths import FieldPath

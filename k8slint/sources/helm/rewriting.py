@@ -3,6 +3,8 @@
 No change adds or removes a line, so the lines in Helm's errors stay true.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from binascii import crc32

@@ -1,9 +1,11 @@
 """A chart's values.schema.json. Helm applies it, and this reads Helm's verdict."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.paths import FieldPath, dig, format_path
 from k8slint.kube.problems import Problem
@@ -12,6 +14,7 @@ from k8slint.sources.helm.charts import SCHEMA_FILE, Chart
 from k8slint.sources.helm.locations import at_line, at_value
 from k8slint.sources.helm.values import Values
 from k8slint.sources.origins import Written, documents_in, location_at
+from k8slint.tuples import NamedTuple
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _KNOWN_DIALECT = re.compile(r"https?://json-schema\.org/(?:draft-0[467]/|draft/(?:2019-09|2020-12)/)?schema#?")
@@ -26,7 +29,7 @@ _BAD_SCHEMA = "is not valid against metaschema"
 class _Complaint(NamedTuple):
     steps: list[str]
     text: str
-    reasons: list["_Complaint"]
+    reasons: list[_Complaint]
 
 
 def offline_schema(data: bytes) -> bytes:

@@ -1,8 +1,10 @@
 """Keys in values that no template reads. Reading the templates finds the suspects, and a render confirms them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.paths import FieldPath, dig, format_path, holds
 from k8slint.kube.problems import Edit, Fix, Problem
@@ -13,6 +15,7 @@ from k8slint.sources.helm.reads import ChartReads, Reads, reads_at
 from k8slint.sources.helm.release import DEFAULTS, Key, Release, descendants
 from k8slint.sources.helm.values import layer_documents
 from k8slint.sources.origins import Written, mapping, sequence
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 
 _MOST_RENDERS = 16

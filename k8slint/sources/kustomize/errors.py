@@ -1,5 +1,7 @@
 """Makes Kustomize's error text short."""
 
+from __future__ import annotations
+
 import re
 
 from k8slint.sources.kustomize.kustomizations import Kustomization

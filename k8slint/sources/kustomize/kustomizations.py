@@ -4,10 +4,12 @@ Kustomize has no offline switch. So it is shown only the files that this walk ha
 full is not built.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator, Sequence, Set
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import parse_qs, quote
 
 from k8slint.errors import K8slintError
@@ -27,6 +29,7 @@ from k8slint.sources.origins import (
 from k8slint.sources.secrets import scalars_in
 from k8slint.sources.units import Tools
 from k8slint.store import RemoteFile, RemoteGit, public_url
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import folder_of
 from k8slint.workspace.views import Snapshot, is_mounted
 
@@ -95,7 +98,7 @@ class Kustomization:
     def files(self) -> list[str]:
         return [self.file, *self.resources, *self.patches, *self.secret_files, *self.other_files]
 
-    def reach(self) -> list["Kustomization"]:
+    def reach(self) -> list[Kustomization]:
         """Itself and all that it names, directly or not. Each comes once, even in a cycle."""
         found = [self]
         seen = {self}

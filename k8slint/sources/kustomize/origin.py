@@ -1,7 +1,9 @@
 """From a field of a built object to the base or the patch that set it."""
 
+from __future__ import annotations
+
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.parsing.errors import ParseError
@@ -9,6 +11,7 @@ from k8slint.sources.kustomize.patching import Tracked, item_identity
 from k8slint.sources.kustomize.replay import Replay
 from k8slint.sources.origins import EditTarget, Location, Written, is_inside
 from k8slint.sources.traced import Traced, is_layered, is_same
+from k8slint.tuples import NamedTuple
 
 _HASH_LENGTH = len("-0123456789")
 

@@ -3,6 +3,8 @@
 The object that is linted is always the one that Kustomize built. Where the two differ, no location is called certain.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any

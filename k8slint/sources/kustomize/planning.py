@@ -1,5 +1,7 @@
 """Decides which kustomizations are built, and which files are left to be read as they are."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence, Set
 
 from k8slint.config.settings import Settings

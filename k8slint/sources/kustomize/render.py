@@ -1,5 +1,7 @@
 """Runs `kustomize build` for one overlay, on a copy of the files that it names."""
 
+from __future__ import annotations
+
 import copy
 import json
 import os
@@ -8,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.errors import K8slintError
 from k8slint.kube.paths import dig
@@ -37,6 +39,7 @@ from k8slint.sources.units import (
     with_cures,
 )
 from k8slint.store import RemoteChart
+from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import file_name
 from k8slint.workspace.views import Snapshot
 

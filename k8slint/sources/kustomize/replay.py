@@ -1,5 +1,7 @@
 """Takes the objects of one kind up through an overlay's layers, in Kustomize's order, noting who sets what."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property

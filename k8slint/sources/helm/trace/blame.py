@@ -1,10 +1,12 @@
 """Decides whether a value or the template is to blame for a rendered field."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.paths import FieldPath, dig, holds
 from k8slint.sources.helm.trace.functions import Unknown, parts_of
@@ -13,6 +15,7 @@ from k8slint.sources.helm.trace.output import PrintedValue
 from k8slint.sources.helm.trace.templates import TemplateOffset
 from k8slint.sources.helm.values import Values
 from k8slint.sources.traced import Traced, is_same
+from k8slint.tuples import NamedTuple
 
 
 class Match(NamedTuple):

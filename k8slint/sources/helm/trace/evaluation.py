@@ -3,11 +3,12 @@
 This renders nothing: what is linted is the output of Helm. Where a condition cannot be decided, both ways are taken.
 """
 
+from __future__ import annotations
+
 import json
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from k8slint.sources.helm.trace.functions import LENIENT_FUNCTIONS, STRICT_FUNCTIONS, Unknown, parts_of, truth
 from k8slint.sources.helm.trace.output import (
@@ -23,6 +24,7 @@ from k8slint.sources.helm.trace.syntax import Action, Control, Literal, Pipeline
 from k8slint.sources.helm.trace.templates import Template, TemplateOffset, Templates
 from k8slint.sources.helm.values import Values
 from k8slint.sources.traced import Traced
+from k8slint.tuples import NamedTuple
 
 _MOST_STEPS = 200_000
 _DEEPEST_INCLUDE = 20
@@ -59,7 +61,7 @@ class _Frame(NamedTuple):
     action: int = 0
     """The offset of the action in hand."""
 
-    def inner(self, dot: Traced | None = None, *, is_certain: bool = True) -> "_Frame":
+    def inner(self, dot: Traced | None = None, *, is_certain: bool = True) -> _Frame:
         certain = self.is_certain and is_certain
         return self._replace(dot=dot or self.dot, variables=self.variables.new_child(), is_certain=certain)
 

@@ -1,5 +1,7 @@
 """The template functions that pass values on, choose between them or test them. Any other gives Unknown."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from functools import reduce
 

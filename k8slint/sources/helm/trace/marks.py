@@ -4,10 +4,12 @@ A mark is a YAML anchor, as in `&k8slint-3-120 image: nginx`. It changes no valu
 output with `fromYaml` behaves as before.
 """
 
+from __future__ import annotations
+
 import re
-from typing import NamedTuple
 
 from k8slint.sources.helm.trace.syntax import ACTION, prints
+from k8slint.tuples import NamedTuple
 
 _PRINTED, _SILENT = "\x01", "\x02"
 _KEY = r"""(?:[\w\x01][\w./\x01\x02-]*|"[^"\n]*"|'[^'\n]*')"""

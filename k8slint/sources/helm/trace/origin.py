@@ -3,11 +3,13 @@
 It joins three views of a release: Helm's render, its render of the marked templates, and our own outline.
 """
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from k8slint.kube.paths import FieldPath, dig, format_path
 from k8slint.kube.wording import quoted
@@ -43,6 +45,7 @@ from k8slint.sources.origins import (
 )
 from k8slint.sources.traced import Traced, is_layered
 from k8slint.sources.units import RenderError, Task
+from k8slint.tuples import NamedTuple
 
 
 class DocumentId(NamedTuple):

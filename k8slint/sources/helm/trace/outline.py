@@ -1,8 +1,9 @@
 """Arranges what a template prints by its indentation, as YAML would, and follows a path through that outline."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from functools import lru_cache
-from typing import NamedTuple
 
 from k8slint.kube.paths import FieldPath, dig, holds
 from k8slint.parsing.nodes import Node
@@ -11,6 +12,7 @@ from k8slint.sources.helm.trace.output import Alternative, Piece, PrintedMark, P
 from k8slint.sources.helm.trace.templates import Template, TemplateOffset, Templates
 from k8slint.sources.origins import FileOrigin, embedded_at, is_inside
 from k8slint.sources.traced import Traced
+from k8slint.tuples import NamedTuple
 
 
 class ValueSource(NamedTuple):

@@ -1,13 +1,16 @@
 """What a template prints, as the evaluation sees it: text, values, marks and branches, in order."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from k8slint.sources.helm.trace.functions import Unknown
 from k8slint.sources.helm.trace.marks import Mark
 from k8slint.sources.helm.trace.syntax import Literal
 from k8slint.sources.helm.trace.templates import Template, TemplateOffset
 from k8slint.sources.traced import Traced
+from k8slint.tuples import NamedTuple
 
 
 class PrintedValue(NamedTuple):
@@ -29,7 +32,7 @@ class PrintedMark(NamedTuple):
 class Alternative(NamedTuple):
     """What may be printed. With an `unset_condition`, it is not, but would be if that value were set."""
 
-    pieces: list["Piece"]
+    pieces: list[Piece]
     unset_condition: Traced | None = None
 
 
@@ -46,10 +49,10 @@ class PrintedText(Traced):
         self.pieces = pieces
 
     @classmethod
-    def of(cls, value: Traced, style: str = "bare") -> "PrintedText":
+    def of(cls, value: Traced, style: str = "bare") -> PrintedText:
         return cls([PrintedValue(value, style)])
 
-    def trimmed(self) -> "PrintedText":
+    def trimmed(self) -> PrintedText:
         pieces = list(self.pieces)
         for index, piece in enumerate(pieces):
             if isinstance(piece, str):

@@ -1,9 +1,13 @@
 """Parses Go templates. Helm has the last word on what is valid, so nothing is refused here."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from k8slint.tuples import NamedTuple
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"|`[^`]*`|\'(?:[^\'\\\n]|\\.)+\''
 _PLAIN = r"""[^"`'}-]*"""
@@ -14,7 +18,7 @@ _OPENERS = ("if", "with", "range", "define", "block")
 
 
 class Pipeline(NamedTuple):
-    commands: tuple[tuple["Term", ...], ...]
+    commands: tuple[tuple[Term, ...], ...]
     fields: tuple[str, ...] = ()
     """Those after its closing parenthesis."""
 
@@ -40,8 +44,8 @@ class Control(NamedTuple):
     """`if`, `with` or `range`. An `else if` is a block inside `otherwise`."""
 
     action: Action
-    body: list["Statement"]
-    otherwise: list["Statement"]
+    body: list[Statement]
+    otherwise: list[Statement]
 
 
 Statement: TypeAlias = Literal | Action | Control
