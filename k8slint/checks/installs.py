@@ -17,7 +17,7 @@ from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope, closest
 from k8slint.kube.validation import validate
-from k8slint.kube.validation.metadata import MOST_ANNOTATION_BYTES
+from k8slint.kube.validation.metadata import MOST_ANNOTATION_BYTES, byte_length
 from k8slint.kube.wording import quoted
 from k8slint.kube.workloads import Workload
 
@@ -28,6 +28,7 @@ _CHART_LABELS = ("helm.sh/chart", "chart")
 _MANAGED_BY = "app.kubernetes.io/managed-by"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _BULKY_KINDS = ("ConfigMap", "Secret", "CustomResourceDefinition", CUSTOM)
+_compact_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
 @workload_check("hook-needs-later-object")
@@ -220,6 +221,6 @@ def _annotation_bytes(obj: KubeObject) -> int:
     """With the copy, which is JSON as Go writes it."""
     others = {key: value for key, value in obj.metadata.get("annotations", {}).items() if key != _LAST_APPLIED}
     copy = {**obj.raw, "metadata": {**obj.metadata, "annotations": others}}
-    text = json.dumps(copy, ensure_ascii=False, check_circular=False, separators=(",", ":"))
-    escapes = 5 * sum(map(text.count, "<>&"))
-    return len("".join([_LAST_APPLIED, text, "\n", *others, *others.values()]).encode(errors="replace")) + escapes
+    data = _compact_json(copy).encode(errors="replace")
+    escapes = sum(5 * data.count(mark) for mark in b"<>&" if mark in data)
+    return len(data) + escapes + byte_length("".join([_LAST_APPLIED, "\n", *others, *others.values()]))

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from binascii import crc32
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from k8slint.config.settings import Settings
-from k8slint.engine.executor import Died
 from k8slint.engine.inventory import Inventory
 from k8slint.errors import K8slintError
 from k8slint.kube.wording import counted
 from k8slint.parsing.source import EncodedSource
 from k8slint.sources.manifests import Loaded, LoadOptions, Textless, home_of, load, load_file
 from k8slint.workspace.views import Snapshot
+
+if TYPE_CHECKING:
+    from k8slint.engine.records import Records
+    from k8slint.engine.workers import Died
 
 T = TypeVar("T")
 
@@ -41,10 +44,13 @@ def read_files(inventory: Inventory, files: Sequence[str], settings: Settings) -
             inventory.add_task(_task_name(files))
         in_turn = inventory.executor.in_turn("Reading", files)
         return [load_file(workspace, path, options, workspace.memory) for path in in_turn]
+    from k8slint.engine.workers import Died
+
     groups = cut_into_batches(list(contents), str, lambda path: weights[path] / _BATCH_WEIGHT)
     batches = [{path: contents[path] for path in group} for group in groups]
     found: dict[str, Loaded] = {}
-    for batch, result in zip(batches, _load_batches(inventory, batches, options), strict=True):
+    load_batches = _load_batches if settings.no_cache else _load_through_cache
+    for batch, result in zip(batches, load_batches(inventory, batches, options), strict=True):
         if isinstance(result, Died):
             message = "The worker process died; its files were not checked."
             inventory.add_task(_task_name(list(batch)), result.status, message)
@@ -84,35 +90,39 @@ def _task_name(files: Sequence[str]) -> str:
 
 def _load_batches(
     inventory: Inventory, batches: Sequence[_Contents], options: LoadOptions
-) -> Iterator[list[Textless] | Died]:
-    from k8slint.engine.records import digest_of, records_of, unpack
+) -> list[list[Textless] | Died]:
+    return inventory.executor.map("Reading", partial(_load_batch, options), batches, len(batches) // 2, _bulk)
+
+
+def _load_through_cache(
+    inventory: Inventory, batches: Sequence[_Contents], options: LoadOptions
+) -> list[list[Textless] | Died]:
+    from k8slint.engine.records import digest_of, records_of
 
     records = records_of(inventory.tools)
     if records.is_on:
         inventory.digests |= {path: digest_of(data) for batch in batches for path, data in batch.items()}
     keys = [records.key("files", options, [(path, inventory.digests.get(path)) for path in each]) for each in batches]
     kept = [records.get(key) for key in keys]
-    missing = [batch for batch, result in zip(batches, kept, strict=True) if result is None]
-    if not records.is_on and inventory.executor.jobs == 1:
-        yield from inventory.executor.map("Reading", partial(_load_batch, options), missing, 1)
-        return
-    fresh = inventory.executor.map("Reading", partial(_load_packed, options), missing, len(missing) // 2)
-    for key, result in zip(keys, kept, strict=True):
-        if result is not None:
-            yield result
-        elif isinstance(packed := next(fresh), Died):
-            yield packed
-        else:
-            files = unpack(packed)
-            if not any(loaded.troubles for loaded, _ in files):  # They may be for want of memory.
-                records.put(key, packed)
-            yield files
+    missing = [(key, batch) for key, batch, result in zip(keys, batches, kept, strict=True) if result is None]
+    load_and_keep = partial(_load_and_keep, records, options)
+    fresh = iter(inventory.executor.map("Reading", load_and_keep, missing, len(missing) // 2, lambda m: _bulk(m[1])))
+    return [next(fresh) if result is None else result for result in kept]
 
 
-def _load_packed(options: LoadOptions, batch: _Contents) -> bytes:
+def _bulk(batch: _Contents) -> float:
+    """Large files are CRDs and dashboards, which need few of the modules that others do."""
+    return sum(map(len, batch.values())) / len(batch)
+
+
+def _load_and_keep(records: Records, options: LoadOptions, keyed: tuple[str, _Contents]) -> list[Textless]:
     from k8slint.engine.records import pack
 
-    return pack(_load_batch(options, batch))
+    key, batch = keyed
+    files = _load_batch(options, batch)
+    if not any(loaded.troubles for loaded, _ in files):  # They may be for want of memory.
+        records.put(key, pack(files))
+    return files
 
 
 def _load_batch(options: LoadOptions, batch: _Contents) -> list[Textless]:

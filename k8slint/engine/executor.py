@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import gc
 import math
 import os
-import signal
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from k8slint.errors import K8slintError
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.disk import Disk
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
+
+    from k8slint.engine.workers import Died
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,13 +29,6 @@ _REPORT_SECONDS = 0.05
 
 class CancelledError(BaseException):
     """The session was cancelled. Like Ctrl-C, it passes every handler of ordinary exceptions."""
-
-
-class Died(NamedTuple):
-    """In place of the result of a worker process."""
-
-    status: int
-    """As in subprocess: negative for a signal."""
 
 
 class Executor:
@@ -93,23 +85,28 @@ class Executor:
                 self._report(activity, 1)
 
     def map(
-        self, activity: str, function: Callable[[Item], Result], items: Sequence[Item], most_processes: int
-    ) -> Iterator[Result | Died]:
-        """In order. The standard pools fail every pending task when one worker dies. Here only its item fails."""
+        self,
+        activity: str,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        most_processes: int,
+        likeness: Callable[[Item], float] = lambda _: 0,
+    ) -> list[Result | Died]:
+        """Items of about the same `likeness` mostly go to one process."""
+        from k8slint.engine.workers import in_forks, in_spawned
+
+        order = sorted(range(len(items)), key=lambda index: likeness(items[index]))
+        items = [items[index] for index in order]
+        ended: Generator[tuple[int, Result | Died]] = ((index, function(item)) for index, item in enumerate(items))
+        if most_processes > 1 and (count := min(most_processes, len(items), self.jobs)) > 1:
+            ended = (in_forks if self.can_fork() else in_spawned)(function, items, count)
         self._total[activity] += len(items)
-        count = min(most_processes, len(items), self.jobs) if most_processes > 1 else 1
-        if count > 1:
-            self.stop_threads()
-        early: dict[int, Result | Died] = {}
-        ended = _in_processes(function, items, count) if count > 1 else enumerate(map(function, items))
-        for due in range(len(items)):
-            while due not in early:
-                self._report(activity, 0)
-                early.update([next(ended)])
+        results = {}
+        with closing(ended):
+            for index, result in ended:
+                results[order[index]] = result
                 self._report(activity, 1)
-            if due == len(items) - 1:
-                next(ended, None)  # Stops the workers, though the caller may ask for no more.
-            yield early.pop(due)
+        return [results[index] for index in range(len(items))]
 
     def can_fork(self) -> bool:
         """Whether `map` can share what is in memory, so that its function and items need not be sent."""
@@ -126,81 +123,6 @@ class Executor:
         self._ended[activity] += ended
         if self.progress:
             self.progress(activity, self._ended[activity], self._total[activity])
-
-
-class _Worker(Generic[Item]):
-    def __init__(self, function: Callable[[Item], object], items: Sequence[Item]) -> None:
-        import multiprocessing
-
-        # Forking saves each worker the imports, and the copying of its items.
-        self._items, self._is_forked = items, _can_fork()
-        method = "fork" if self._is_forked else multiprocessing.get_start_method(True) or "spawn"
-        context: Any = multiprocessing.get_context(method)
-        self.pipe, far_end = context.Pipe()
-        shared = items if self._is_forked else None
-        self.process = context.Process(target=_serve, args=(far_end, self.pipe, function, shared), daemon=True)
-        self.process.start()
-        far_end.close()
-
-    def give(self, index: int) -> None:
-        self.pipe.send(index if self._is_forked else self._items[index])
-
-    def take(self) -> Any:
-        try:
-            return self.pipe.recv()
-        except (EOFError, OSError):
-            self.process.join()
-            self.pipe.close()
-            return Died(self.process.exitcode or 1)
-
-    def stop(self) -> None:
-        self.process.kill()
-        self.process.join()
-        self.pipe.close()
-
-
-def _in_processes(
-    function: Callable[[Item], Result], items: Sequence[Item], count: int
-) -> Iterator[tuple[int, Result | Died]]:
-    from multiprocessing.connection import wait
-
-    waiting = list(reversed(range(len(items))))
-    busy: dict[Any, tuple[_Worker[Item], int]] = {}
-    idle: list[_Worker[Item]] = []
-    ended: list[tuple[int, Result | Died]] = []
-    try:
-        while waiting or busy or ended:
-            while waiting and len(busy) < count:
-                index = waiting.pop()
-                try:
-                    worker = idle.pop() if idle else _Worker(function, items)
-                    worker.give(index)
-                except OSError:  # No more processes are allowed, or this one has just died.
-                    yield index, function(items[index])
-                else:
-                    busy[worker.pipe] = worker, index
-            while ended:  # Only now, so that no worker waits for what the caller does with them.
-                yield ended.pop()
-            for pipe in wait(busy) if busy else ():
-                worker, index = busy[pipe]
-                ended.append((index, result := worker.take()))
-                del busy[pipe]
-                idle += [] if isinstance(result, Died) else [worker]
-    finally:
-        for worker in (*idle, *(worker for worker, _ in busy.values())):
-            worker.stop()
-
-
-def _serve(pipe: Any, parent_end: Any, function: Callable[[Item], object], items: Sequence[Item] | None) -> None:
-    parent_end.close()  # Else the pipe would stay open, and this process alive, if the parent were killed.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    gc.disable()
-    try:
-        while True:
-            pipe.send(function(pipe.recv() if items is None else items[pipe.recv()]))
-    except (EOFError, OSError):
-        return
 
 
 def _can_fork() -> bool:

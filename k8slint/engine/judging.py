@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from k8slint.checks.base import Context, Installer, Unchecked
 from k8slint.config.settings import Settings
 from k8slint.engine.batches import cut_into_batches
-from k8slint.engine.executor import Died
 from k8slint.engine.findings import Located, parse_problem
 from k8slint.engine.inventory import Entry, Environment, Inventory, Render, start_tracing
 from k8slint.engine.locating import OnLine, put_on_line
@@ -28,7 +27,8 @@ if TYPE_CHECKING:
     from k8slint.kube.scheduling.fit import EmptyNodes
     from k8slint.sources.secrets import KnownSecrets
 
-_ENTRIES_PER_BATCH = 250
+_LEAST_FOR_BATCHES = 500
+_ENTRIES_PER_BATCH = 50
 
 
 class _Verdict(NamedTuple):
@@ -132,14 +132,15 @@ class _Judge:
             in_turn = self._inventory.executor.in_turn("Finding lines", entries)
             for entry, verdict in zip(in_turn, self._verdicts, strict=True):
                 yield verdict, self._locate(entry, verdict)
-        elif len(entries) >= 2 * _ENTRIES_PER_BATCH or self._inventory.digests:
-            yield from self._in_batches(cut_into_batches(entries, _name_of, lambda _: 1 / _ENTRIES_PER_BATCH))
+        elif len(entries) >= _LEAST_FOR_BATCHES or self._inventory.digests:
+            yield from map(self._in_batches(_batches_of(entries)).__getitem__, entries)
         else:
             yield from self._judge_and_locate(entries)
 
-    def _in_batches(self, batches: Sequence[Sequence[Entry]]) -> Iterator[tuple[_Verdict, list[OnLine]]]:
+    def _in_batches(self, batches: Sequence[Sequence[Entry]]) -> dict[Entry, tuple[_Verdict, list[OnLine]]]:
         """Workers judge those that the cache does not know. What is left of the others is not worth a worker."""
         from k8slint.engine.masking import known_secrets
+        from k8slint.engine.workers import Died
 
         cache, executor = self._outcome_cache(), self._inventory.executor
         are_new = [not (cache and cache.recall(batch)) for batch in batches]
@@ -155,10 +156,15 @@ class _Judge:
                 cache.keep(batch, [verdict.secrets for verdict, _ in results])
             return results
 
-        judged = executor.map("Checking", judge, new, len(new) if executor.can_fork() else 1)
+        most_processes = sum(map(len, new)) * 2 // _LEAST_FOR_BATCHES if executor.can_fork() else 1
+        judged = iter(executor.map("Checking", judge, new, most_processes))
+        by_entry: dict[Entry, tuple[_Verdict, list[OnLine]]] = {}
         for batch, is_new in zip(batches, are_new, strict=True):
             results = next(judged) if is_new else None
-            yield from self._judge_and_locate(batch) if results is None or isinstance(results, Died) else results
+            if results is None or isinstance(results, Died):
+                results = self._judge_and_locate(batch)
+            by_entry.update(zip(batch, results, strict=True))
+        return by_entry
 
     def _outcome_cache(self) -> OutcomeCache | None:
         if not self._inventory.digests or self._environment.scope.outer:  # Only the plain files have none.
@@ -249,6 +255,20 @@ def _needs_tracing(entry: Entry, problems: Sequence[Problem]) -> bool:
     return not isinstance(origin, ChartOrigin) or any(
         origin.needs_marked_render((*entry.prefix, *path)) for path in paths
     )
+
+
+def _batches_of(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """Custom resources and their definitions come last, so that one worker loads what judging them takes."""
+    built_in: list[Entry] = []
+    custom: list[Entry] = []
+    for entry in entries:
+        is_custom = entry.obj and (not entry.obj.is_builtin or entry.obj.key == "CustomResourceDefinition")
+        (custom if is_custom else built_in).append(entry)
+    return [
+        batch
+        for group in (built_in, custom)
+        for batch in cut_into_batches(group, _name_of, lambda _: 1 / _ENTRIES_PER_BATCH)
+    ]
 
 
 def _name_of(entry: Entry) -> str:

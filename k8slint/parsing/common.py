@@ -11,7 +11,8 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
+from io import BytesIO
 from sys import intern
 from threading import Lock
 from typing import Any
@@ -21,8 +22,9 @@ from k8slint.parsing.nodes import Node, Step
 from k8slint.parsing.scalars import KEYWORDS, resolve
 
 _KEY = r'[A-Za-z_$/][\w$./-]{0,250}|"[\w./-]{1,250}"'
-# The dash of an item, a key, both or neither.
-_HEAD = re.compile(rf" *(?:(-)(?: +|$))?(?:({_KEY}):(?: +|$))?", re.ASCII)
+_WORDS = r"([A-Za-z/][^\n\t:#?]*)(?<! )\n"
+# The dash of an item, a key, both or neither. It looks ahead for the plainest of values.
+_HEAD = re.compile(rf" *(?:(-)(?: +|$))?(?:({_KEY}):(?: +|$))?(?={_WORDS}|)", re.ASCII)
 _ONLY_COMMENTS = r"(?: +#.*| *)(?:\n *(?:#.*)?(?![^\n]))*"
 _SINGLE_QUOTED = r"'[^']*(?:''[^']*)*'"
 _DOUBLE_QUOTED = r'"[^"\\]*(?:\\["\\nrt][^"\\]*)*"'
@@ -31,6 +33,10 @@ _FLOW_ITEM = rf"(?a) *(?:(?P<key>{_KEY}): +)?(?P<value>{_FLOW_SCALAR}) *(?P<afte
 _INDICATORS = "?,[]{}#&*!|>%@`"
 _PRINTABLE_ASCII = bytes(range(32, 127)) + b"\t\n"
 _MOST_FLOW_ITEMS = 10_000
+_MOST_LINES = 16_384
+_OPENING = 300
+"""Blocks are compared only if this much of their start is the same."""
+_MOST_ALIKE = 4
 
 _SEARCHING = Lock()
 """Renders side by side may ask for the nodes of one file."""
@@ -51,70 +57,144 @@ class UncommonError(Exception):
     """The document needs libyaml."""
 
 
-def read_common(text: str) -> Any:
+def read_common(text: str) -> Any:  # noqa: C901  (A call for each line would double its time.)
     """The value of one document."""
-    if not text.encode(errors="replace").translate(None, _PRINTABLE_ASCII).decode().isprintable():
-        raise UncommonError
+    reader = _Reader(text)
     root: list[Any] = [None]
     enclosing: list[tuple[int, Any]] = []
     collection: Any = root
     current = -1
     awaiting: Step | None = 0  # The key or item that a deeper line would be the value of.
-    end, size = 0, len(text)
-    while (start := end) < size:
-        end = text.find("\n", start) + 1 or size
-        slots, value_column, deeper = _line(text[start:end])
-        for level, key, value in slots:
+    last_line = b""
+    for line in reader.lines:
+        for level, key, value in _SLOTS[line]:
             if level > current:
-                if awaiting is None or len(enclosing) > MAX_DEPTH - 2:
-                    raise UncommonError
-                if value is _ALONE and current >= 0:
-                    collection[awaiting], end = _value(text, start + value_column, current // 2)
-                    awaiting = None
+                if awaiting is None:
+                    collection[_SLOTS[last_line][-1][1] or -1] = reader.continued(last_line, line)
                     break
+                if value is _ALONE and current >= 0:
+                    collection[awaiting], awaiting = reader.value(line, current), None
+                    last_line = b""
+                    break
+                if len(enclosing) > MAX_DEPTH - 2:
+                    raise UncommonError
                 enclosing.append((current, collection))
                 collection[awaiting] = [] if key is None else {}
                 current, collection = level, collection[awaiting]
-            while level < current:
-                current, collection = enclosing.pop()
-            if level != current or value is _ALONE or (key and key in collection):
-                raise UncommonError
-            awaiting = None
+            elif level < current:
+                while level < current:
+                    current, collection = enclosing.pop()
+                if level != current:
+                    raise UncommonError
+            awaiting, last_line = None, line
             if value is _BELOW:
-                awaiting, value = key or -1, None
-            elif value is _UNREAD or text.startswith(deeper, end):
-                value, end = _value(text, start + value_column, level // 2)
-            if key:
-                collection[key] = value
-            else:
+                value = reader.repeated(line, collection, len(enclosing)) if key == "properties" else None
+                awaiting = (key or -1) if value is None else None
+            elif value is _UNREAD:
+                value = reader.value(line, level)
+            elif value is _ALONE:
+                raise UncommonError
+            if not key:
                 collection.append(value)
+            elif key in collection:
+                raise UncommonError
+            else:
+                collection[key] = value
     return root[0]
 
 
-@lru_cache(maxsize=16_384)
-def _line(line: str) -> tuple[tuple[_Slot, ...], int, tuple[str, ...]]:
-    """Its slots, the column of its value, and how a next line starts that may go on with that value.
+class _Reader:
+    """Gives the lines of a document, and reads the values that take more than their line to know."""
 
-    Manifests repeat most of their lines, so most are read once.
-    """
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._ascii = text.encode("ascii", "replace")
+        """With a `?` for each other character, so that it has the same offsets."""
+        others = () if text.isascii() else _pattern(rb"\?\?*").finditer(self._ascii)
+        if self._ascii.translate(None, _PRINTABLE_ASCII) or not all(
+            text[other.start() : other.end()].isprintable() for other in others
+        ):
+            raise UncommonError
+        self.lines = BytesIO(self._ascii)
+        self._by_opening: dict[tuple[bytes, int], list[tuple[int, Any]]] = {}
+        self._blocks: dict[int, str] = {}
+
+    def value(self, line: bytes, level: int) -> Any:
+        """For the line that was given last. `level` is that of the value's key or dash."""
+        return self._value_at(self.lines.tell() - len(line), level)
+
+    def continued(self, first: bytes, line: bytes) -> Any:
+        """The value on the line `first`, which `line` has turned out to go on with."""
+        reached = self.lines.tell()
+        if not first or _SLOTS[first][-1][2] in (_BELOW, _UNREAD):
+            raise UncommonError
+        value = self._value_at(self._ascii.rfind(b"\n" + first, 0, reached - len(line)) + 1, _SLOTS[first][-1][0])
+        if self.lines.tell() < reached:
+            raise UncommonError
+        return value
+
+    def repeated(self, line: bytes, holder: Any, depth: int) -> Any:
+        """Most of a large CRD is `properties` that it has had before, letter for letter. They share one value."""
+        text, below = self._text, self.lines.tell()
+        start, level = below - len(line), _SLOTS[line][-1][0]
+        alike = self._by_opening.setdefault((self._ascii[start : below + _OPENING], depth), [])
+        for earlier, earlier_holder in alike[-_MOST_ALIKE:]:
+            if earlier not in self._blocks:
+                end = _end_of_indented(text, earlier, level // 2 + 1)
+                self._blocks[earlier] = text[earlier:end] if self._closes(end, level) else ""
+            block = self._blocks[earlier]
+            if block and text.startswith(block, start) and self._closes(start + len(block), level):
+                self.lines.seek(start + len(block))
+                return earlier_holder["properties"]
+        alike.append((start, holder))
+        return None
+
+    def _value_at(self, line_start: int, level: int) -> Any:
+        value, end = _value(self._text, _head(self._text, line_start).end(), level // 2)
+        self.lines.seek(end)
+        return value
+
+    def _closes(self, line_start: int, level: int) -> bool:
+        slots = _SLOTS[self._ascii[line_start : self._ascii.find(b"\n", line_start) + 1]]
+        return bool(slots) and slots[0][0] <= level
+
+
+class _Slots(dict[bytes, tuple[_Slot, ...]]):
+    """By line. Manifests repeat most of their lines, so most are read once."""
+
+    def __missing__(self, line: bytes) -> tuple[_Slot, ...]:
+        if len(self) > _MOST_LINES:
+            self.clear()
+        slots = self[line] = _slots(line.decode())
+        return slots
+
+
+_SLOTS = _Slots()
+
+
+def _slots(line: str) -> tuple[_Slot, ...]:
     head = _HEAD.match(line)
     assert head
-    dash, key = head.groups()
-    column = head.end()
-    value = _BELOW if line[column : column + 1] in "#\n" else _UNREAD
-    if not (dash or key):
-        return () if value is _BELOW else ((2 * column, None, _ALONE),), column, ()
-    if value is _UNREAD and line[column] not in "|>[{":
-        try:
-            content, end = _scalar(line, column, len(line))
-            value = _typed(content, line[column]) if line[end:] == "\n" else _UNREAD
-        except UncommonError:
-            pass  # A quote may be closed on a later line.
-    indent = head.start(2 if key else 1)
-    slots: tuple[_Slot, ...] = ((2 * indent, _key(key), value) if key else (2 * indent + 1, None, value),)
-    if dash and key:
-        slots = ((2 * head.start(1) + 1, None, _BELOW), *slots)
-    return slots, column, (" " * (indent + 1), "\n")
+    dash, key, words = head.groups()
+    value = KEYWORDS.get(words, words) if words else _rest_of(line, head.end())
+    if not key:
+        if dash:
+            return ((2 * head.start(1) + 1, None, value),)
+        return () if value is _BELOW else ((2 * head.end(), None, _ALONE),)
+    slot = 2 * head.start(2), _key(key), value
+    return ((2 * head.start(1) + 1, None, _BELOW), slot) if dash else (slot,)
+
+
+def _rest_of(line: str, column: int) -> Any:
+    if line[column : column + 1] in "#\n":
+        return _BELOW
+    if line[column] in "|>[{" or "?" in line:
+        return _UNREAD
+    try:
+        content, end = _scalar(line, column, len(line))
+        return _typed(content, line[column]) if line[end:] == "\n" else _UNREAD
+    except UncommonError:
+        return _UNREAD  # A quote may be closed on a later line.
 
 
 def _head(text: str, start: int) -> re.Match[str]:
@@ -288,7 +368,7 @@ class _LazyCollection(Node):
             if (below := _next_token(text, at, end)) is None:
                 after_indicator = offset + start + len(head[0].rstrip())
                 return Node("scalar", after_indicator, after_indicator)
-            if _head(text, at := below).lastindex:
+            if any(_head(text, at := below).group(1, 2)):
                 return _LazyCollection(text, offset, at, end)
         return _value_node(text, offset, at, _column(text, start))
 

@@ -137,6 +137,26 @@ def document(chance):
     return text
 
 
+def schema(chance):
+    """With a block that comes again: as it was, damaged, or with more below it."""
+    block = "\n".join(["  properties:", *collection(chance, chance.choice((2, 3, 4)), 2, is_sequence=False), ""])
+    block = block.replace("\n", f"\n    # {'-' * 300}\n", 1)
+    tails = (
+        "",
+        "",
+        "  x: y\n",
+        "# note\n",
+        "\n",
+        "   z: 1\n",
+        "    z: 1\n",
+        "  - z\n",
+        "      on\n",
+        "# a\n    z: 1\n",
+    )
+    copies = (pick(chance, [block], [damaged(chance, block)]) + chance.choice(tails) for _ in range(3))
+    return "".join(f"{name}:\n{copy}" for name, copy in zip("abc", copies, strict=True)) + chance.choice(("", "d: 1\n"))
+
+
 def shape(node):
     keys = {step: shape(key) for step, key in node.keys.items()}
     children = [(step, shape(child)) for step, child in node.children.items()]
@@ -162,6 +182,15 @@ def test_random_documents_are_read_as_libyaml_reads_them(seed):
     assert 400 < read < 1500
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_repeated_properties_are_read_as_libyaml_reads_them(seed):
+    chance = random.Random(seed)
+    values = [read_common(text) for text in (schema(chance) for _ in range(2000)) if is_read_alike(text)]
+    assert (
+        sum(value["a"]["properties"] is value["b"]["properties"] is not None for value in values if "b" in value) > 10
+    )
+
+
 def test_the_examples_are_common():
     files = [path for path in Path(__file__).parents[2].glob("examples/**/*.yaml") if "templates" not in path.parts]
     parts = [part for path in files for part in path.read_text(encoding="utf-8").split("---\n")]
@@ -181,7 +210,7 @@ def search(first_seed, last_seed, *folders):
     read = tried = 0
     for seed in range(int(first_seed), int(last_seed) + 1):
         chance = random.Random(seed)
-        texts = [document(chance) for _ in range(1000)]
+        texts = [make(chance) for make in (document, document, schema) for _ in range(400)]
         texts += (damaged(chance, chance.choice(small)) for _ in range(200 if small else 0))
         read, tried = read + sum(map(is_read_alike, texts)), tried + len(texts)
     print(f"{read} of {tried} random documents were common, and all were read alike")

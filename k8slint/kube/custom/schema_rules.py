@@ -60,6 +60,8 @@ class SchemaReview:
         self.has_null = False
         self.ways_to_rules: set[FieldPath] = set()
         """The paths of the schemas that have CEL rules in or below them."""
+        self._rules_seen = 0
+        self._faultless: set[tuple[object, ...]] = set()
         self._walk(schema, path, is_strict=True, is_structural=True)
         self.problems = self.problems or list(_root_problems(schema, path))
 
@@ -73,18 +75,29 @@ class SchemaReview:
             self.problems += faults
             return
         self.problems += _structural_problems(schema, path) if is_structural else _branch_problems(schema, path)
-        for name, child in (schema.get("properties") or {}).items():
-            if not (is_structural and _is_plain_scalar(child)):
-                self._walk(child or {}, (*path, "properties", name), is_strict=is_strict, is_structural=is_structural)
+        if properties := schema.get("properties"):
+            self._walk_properties(properties, (*path, "properties"), is_strict=is_strict, is_structural=is_structural)
         for keyword in ("items", "additionalProperties"):
             if isinstance(schema.get(keyword), dict):
                 self._walk(schema[keyword], (*path, keyword), is_strict=False, is_structural=is_structural)
         if rare:
             self._walk_rare(rare, path, is_strict=is_strict, is_structural=is_structural)
 
+    def _walk_properties(self, properties: Json, path: FieldPath, *, is_strict: bool, is_structural: bool) -> None:
+        """Where a definition repeats them, the parser gives the very same mapping, which one walk settles."""
+        if (key := (id(properties), is_strict, is_structural, "additionalProperties" in path)) in self._faultless:
+            return
+        before = len(self.problems), self._rules_seen
+        for name, child in properties.items():
+            if not (is_structural and _is_plain_scalar(child)):
+                self._walk(child or {}, (*path, name), is_strict=is_strict, is_structural=is_structural)
+        if before == (len(self.problems), self._rules_seen):
+            self._faultless.add(key)
+
     def _walk_rare(self, keywords: Json, path: FieldPath, *, is_strict: bool, is_structural: bool) -> None:
         self.has_null = self.has_null or _has_null(keywords)
         if is_structural and keywords.get(VALIDATIONS):
+            self._rules_seen += 1
             self.ways_to_rules.update(path[: depth + 1] for depth in range(len(path)))
         for keyword in JUNCTORS:
             for index, branch in enumerate(keywords.get(keyword) or ()):

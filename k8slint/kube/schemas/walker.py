@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from operator import is_
 from typing import Any
 
 from k8slint.kube.paths import FieldPath, Json
@@ -29,24 +28,30 @@ class Walker:
 
         Most need no cleaning, and then it is the very same value: keeping both would double the memory of a run.
         """
-        if accepts := ACCEPTS.get(type_name):
-            if accepts(value):
+        if type_name in ACCEPTS:
+            if ACCEPTS[type_name](value):
                 return str(value) if type_name == "quantity" else value
         elif type_name[0] == "[":
             if type(value) is list:
-                item_type = type_name[2:]
-                items = [self._item(item, item_type, (*path, index)) for index, item in enumerate(value)]
-                return value if all(map(is_, items, value)) else items
+                return self._list(value, type_name[2:], path)
         elif type(value) is dict:
-            is_map = type_name[0] == "{"
-            changes = self._map(value, type_name[2:], path) if is_map else self._struct(value, type_name, path)
+            changes = (
+                self._map(value, type_name[2:], path) if type_name[0] == "{" else self._struct(value, type_name, path)
+            )
             return _changed(value, changes) if changes else value
         return self._wrong_type(value, type_name, path)
 
-    def _item(self, value: Any, type_name: str, path: FieldPath) -> Any:
+    def _list(self, value: list[Any], type_name: str, path: FieldPath) -> list[Any]:
         """An unusable item keeps its place, so that the paths of the others stay right."""
-        decoded = None if value is None else self.decode(value, type_name, path)
-        return _zero_value(type_name) if decoded is None else decoded
+        items = value
+        for index, item in enumerate(value):
+            if type_name == "string" and type(item) is str:
+                continue
+            cleaned = None if item is None else self.decode(item, type_name, (*path, index))
+            if cleaned is None or cleaned is not item:
+                items = list(value) if items is value else items
+                items[index] = _zero_value(type_name) if cleaned is None else cleaned
+        return items
 
     def _map(self, value: Json, type_name: str, path: FieldPath) -> Json:
         """The entries that change."""

@@ -116,6 +116,8 @@ class Block:
 
     def require(self, *keys: str, when: str = "", cure: str = "") -> bool:
         """Each field is there, and is not empty text or an empty list."""
+        if all(map(self.data.get, keys)):
+            return True
         missing = [key for key in keys if self.data.get(key) in (None, "", [])]
         for key in missing:
             if key in self.data:

@@ -85,6 +85,7 @@ LABEL_VALUE = patterned(
 )
 
 
+@lru_cache(maxsize=1024)
 def _is_qualified_name(text: str) -> object:
     prefix, slash, name = text.rpartition("/")
     return name and LABEL_VALUE.accepts(name) and (not slash or SUBDOMAIN.accepts(prefix))
