@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from k8slint.kube.objects import KubeObject
@@ -67,6 +67,7 @@ class Context(NamedTuple):
 ObjectCheck = Callable[[KubeObject, Context], Iterable[Problem | Unchecked]]
 WorkloadCheck = Callable[[Workload, Context], Iterable[Problem]]
 ContainerCheck = Callable[[Container, Workload, Context], Iterable[Problem]]
+Condition = Callable[[Scope], object]
 
 
 class Check(NamedTuple):
@@ -76,29 +77,40 @@ class Check(NamedTuple):
     kinds: Collection[str] | None
     """Values of `KubeObject.key`, or None for every object."""
     run: ObjectCheck
+    when: Condition | None = None
+    """Asked once for each scope. Where it is false the check could find nothing, so no object is shown to it."""
     is_own: bool = False
     """A team's own rule, whose logic may change while k8slint stays the same."""
 
 
-def object_check(*rules: str, kinds: Collection[str] | None = None) -> Callable[[ObjectCheck], Check]:
-    return lambda function: Check(rules, kinds, function)
+def has_any(*kinds: str) -> Condition:
+    return lambda scope: any(map(scope.of_kind, kinds))
 
 
-def workload_check(*rules: str, with_operators: bool = False) -> Callable[[WorkloadCheck], Check]:
+def object_check(
+    *rules: str, kinds: Collection[str] | None = None, when: Condition | None = None
+) -> Callable[[ObjectCheck], Check]:
+    return lambda function: Check(rules, kinds, function, when)
+
+
+def workload_check(
+    *rules: str, with_operators: bool = False, when: Condition | None = None
+) -> Callable[[WorkloadCheck], Check]:
     """`with_operators` adds the templates that operators build, of which only resources and placement are known."""
 
     def declare(function: WorkloadCheck) -> Check:
-        def run(obj: KubeObject, context: Context) -> Iterator[Problem]:
-            scope = context.scope
+        def run(obj: KubeObject, context: Context) -> list[Problem]:
+            scope, problems = context.scope, []
             for workload in scope.workloads(obj) if with_operators else scope.written_workloads(obj):
                 if workload.pod.pod_set:
                     from k8slint.kube.operator_pods import problems_as_written
 
-                    yield from problems_as_written(function(workload, context), workload)
+                    problems += problems_as_written(function(workload, context), workload)
                 else:
-                    yield from function(workload, context)
+                    problems += function(workload, context)
+            return problems
 
-        return Check(rules, (WORKLOADS, CUSTOM) if with_operators else (WORKLOADS,), run)
+        return Check(rules, (WORKLOADS, CUSTOM) if with_operators else (WORKLOADS,), run, when)
 
     return declare
 
@@ -107,9 +119,11 @@ def container_check(*rules: str, with_operators: bool = False) -> Callable[[Cont
     """For every container: init containers and sidecars too."""
 
     def declare(function: ContainerCheck) -> Check:
-        def each_container(workload: Workload, context: Context) -> Iterator[Problem]:
+        def each_container(workload: Workload, context: Context) -> list[Problem]:
+            problems: list[Problem] = []
             for container in workload.containers:
-                yield from function(container, workload, context)
+                problems += function(container, workload, context)
+            return problems
 
         return workload_check(*rules, with_operators=with_operators)(each_container)
 

@@ -118,7 +118,7 @@ def duplicate_application(obj: KubeObject, context: Context) -> Iterator[Problem
         yield Problem("duplicate-application", _NAME, message, (SeeAlso(_NAME, "the other", rival),))
 
 
-@object_check("two-deployers")
+@object_check("two-deployers", when=lambda scope: scope.ownership)
 def two_deployers(obj: KubeObject, context: Context) -> Iterator[Problem]:
     ownership = context.scope.ownership
     if ownership and (rival := context.scope.derived(_rivals).get(obj)):
@@ -184,7 +184,7 @@ def project_allows_application(obj: KubeObject, context: Context) -> Iterator[Pr
         )
 
 
-@object_check("forbidden-by-project")
+@object_check("forbidden-by-project", when=lambda scope: scope.ownership)
 def project_allows_object(obj: KubeObject, context: Context) -> Iterator[Problem]:
     application = context.scope.ownership.deployer_of.get(obj) if context.scope.ownership else None
     if not (
@@ -333,10 +333,9 @@ def _ignored(path: FieldPath, word: str, meant: str) -> Problem:
     return Problem("misspelt-sync-setting", path, message)
 
 
-@object_check("undeployed-manifest")
+@object_check("undeployed-manifest", when=lambda scope: scope.is_undeployed)
 def undeployed(obj: KubeObject, context: Context) -> Iterator[Problem]:
-    scope = context.scope
-    if scope.is_undeployed and scope.derived(_first_of_each_file).get(obj.home) is obj:
+    if context.scope.derived(_first_of_each_file).get(obj.home) is obj:
         yield Problem(
             "undeployed-manifest", _NAME, "No environment deploys this file. List it in a kustomization, or remove it."
         )

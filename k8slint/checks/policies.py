@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from k8slint.checks.base import Context, Unchecked, object_check
+from k8slint.checks.base import CUSTOM, Context, Unchecked, has_any, object_check
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.policies import BINDING, KYVERNO_POLICIES, POLICY
 from k8slint.kube.problems import Problem
@@ -38,19 +38,22 @@ _NOT_RUN = {
 }
 
 
-@object_check("policy-violation", "policy-warning")
-def under_policies(obj: KubeObject, context: Context) -> Iterator[Problem | Unchecked]:
-    scope = context.scope
-    if reason := _why_not_run(obj, scope):
+@object_check("policy-violation", "policy-warning", kinds=(BINDING, CUSTOM, *_NOT_RUN))
+def policy_not_run(obj: KubeObject, context: Context) -> Iterator[Unchecked]:
+    if reason := _why_not_run(obj, context.scope):
         yield Unchecked("policy", reason)
-    if not scope.derived(_has_bindings) or (obj.is_builtin and not obj.is_served):
+
+
+@object_check("policy-violation", "policy-warning", when=has_any(BINDING, *KYVERNO_POLICIES))
+def under_policies(obj: KubeObject, context: Context) -> Iterator[Problem | Unchecked]:
+    if obj.is_builtin and not obj.is_served:
         return
     from k8slint.kube.cel import MissingExtraError
     from k8slint.kube.policies.judging import judge
 
     deployer = context.installer.deployer  # Argo CD renders a chart, but does not install it with Helm.
     by_helm = context.installer.is_helm_release and not (deployer and deployer.group == "argoproj.io")
-    for found in judge(obj, scope, by_helm=by_helm, old=context.old):
+    for found in judge(obj, context.scope, by_helm=by_helm, old=context.old):
         if isinstance(found, Problem):
             yield found
         elif isinstance(found.cause, MissingExtraError):
@@ -71,10 +74,6 @@ def policy_expressions(obj: KubeObject, context: Context) -> Iterator[Problem | 
         yield Unchecked("cel-extra", f"compiling its expressions {cause}")
     else:
         yield from policy_of(obj, context.scope).problems
-
-
-def _has_bindings(scope: Scope) -> bool:
-    return any(scope.of_kind(key) for key in (BINDING, *KYVERNO_POLICIES))
 
 
 def _why_not_run(obj: KubeObject, scope: Scope) -> str | None:

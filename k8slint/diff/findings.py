@@ -94,7 +94,7 @@ def _as_update(
         return problems
     # These checks answer differently to an update. Where nothing changes, policies are still judged as for creation.
     differing = (custom_resource,) if is_same else (custom_resource, under_policies)
-    checks = [check for check in rules.checks_for(new.obj) if check in differing]
+    checks = [check for check in rules.checks_for(new.obj, new.scope) if check in differing]
     created, updated = _run(checks, new, None), _run(checks, new, old.obj)
     excused = {each[:3] for each in created if each not in updated}
     # One that was there before stays, or it would count as fixed.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from k8slint.checks.base import Context, Installer, Unchecked
 from k8slint.config.settings import Settings
@@ -38,6 +38,11 @@ class _Verdict(NamedTuple):
     not_checked: list[NotChecked]
     troubles: list[str]
     secrets: KnownSecrets | None = None
+
+
+_NOTHING = _Verdict([], [], []), list[OnLine]()
+_Judged: TypeAlias = dict[int, tuple[_Verdict, list[OnLine]]]
+"""By their position, those of some entries of which there is something to say."""
 
 
 class Judging:
@@ -96,6 +101,9 @@ class _Judge:
         self._nodes = nodes
         self._verdicts: list[_Verdict] = []
         self._outcomes: Mapping[Entry, Outcomes] = {}
+        self._contexts: dict[tuple[RuleSet, Render | None], Context] = {}
+        self._troubles: list[str] = []
+        """Of the entry in hand."""
 
     def add(self, by_render: Mapping[Render, list[Entry]]) -> None:
         more = (entry for render in self._environment.renders for entry in by_render.get(render, ()))
@@ -119,23 +127,24 @@ class _Judge:
             start_tracing([entry] if _needs_tracing(entry, verdict.problems) else [])
 
     def located_problems(self) -> Iterator[Located]:
-        for entry, (verdict, on_lines) in zip(self._environment.entries, self._results(), strict=True):
+        for entry, (verdict, on_lines) in self._results():
             self._inventory.not_checked += verdict.not_checked
             self._inventory.troubles += verdict.troubles
             entry.secrets = verdict.secrets
             for problem, location, related in on_lines:
                 yield Located(problem, entry, location, related, self._environment.name)
 
-    def _results(self) -> Iterator[tuple[_Verdict, list[OnLine]]]:
+    def _results(self) -> Iterator[tuple[Entry, tuple[_Verdict, list[OnLine]]]]:
         entries = self._environment.entries
         if self._verdicts:
             in_turn = self._inventory.executor.in_turn("Finding lines", entries)
             for entry, verdict in zip(in_turn, self._verdicts, strict=True):
-                yield verdict, self._locate(entry, verdict)
+                yield entry, (verdict, self._locate(entry, verdict))
         elif len(entries) >= _LEAST_FOR_BATCHES or self._inventory.digests:
-            yield from map(self._in_batches(_batches_of(entries)).__getitem__, entries)
+            by_entry = self._in_batches(_batches_of(entries))
+            yield from ((entry, by_entry[entry]) for entry in entries if entry in by_entry)
         else:
-            yield from self._judge_and_locate(entries)
+            yield from ((entries[index], result) for index, result in self._judge_and_locate(entries).items())
 
     def _in_batches(self, batches: Sequence[Sequence[Entry]]) -> dict[Entry, tuple[_Verdict, list[OnLine]]]:
         """Workers judge those that the cache does not know. What is left of the others is not worth a worker."""
@@ -147,13 +156,15 @@ class _Judge:
         self._outcomes = cache.outcomes if cache else {}
         new = list(compress(batches, are_new))
 
-        def judge(batch: Sequence[Entry]) -> list[tuple[_Verdict, list[OnLine]]]:
-            results = []
-            for entry, (verdict, on_lines) in zip(batch, self._judge_and_locate(batch), strict=True):
-                secrets = known_secrets(entry, [each.location for each in on_lines])
-                results.append((verdict._replace(secrets=secrets) if secrets else verdict, on_lines))
-            if cache:
-                cache.keep(batch, [verdict.secrets for verdict, _ in results])
+        def judge(batch: Sequence[Entry]) -> _Judged:
+            results = self._judge_and_locate(batch)
+            for index, entry in enumerate(batch):
+                verdict, on_lines = results.get(index, _NOTHING)
+                entry.secrets = known_secrets(entry, [each.location for each in on_lines])
+                if entry.secrets:
+                    results[index] = verdict._replace(secrets=entry.secrets), on_lines
+            if cache and not any(verdict.troubles for verdict, _ in results.values()):
+                cache.keep(batch)
             return results
 
         most_processes = sum(map(len, new)) * 2 // _LEAST_FOR_BATCHES if executor.can_fork() else 1
@@ -163,7 +174,7 @@ class _Judge:
             results = next(judged) if is_new else None
             if results is None or isinstance(results, Died):
                 results = self._judge_and_locate(batch)
-            by_entry.update(zip(batch, results, strict=True))
+            by_entry |= {batch[index]: result for index, result in results.items()}
         return by_entry
 
     def _outcome_cache(self) -> OutcomeCache | None:
@@ -174,22 +185,29 @@ class _Judge:
         scope, has_nodes = self._environment.scope, self._nodes is not None
         return OutcomeCache(self._inventory, scope, self._settings, self._selection, has_nodes=has_nodes)
 
-    def _judge_and_locate(self, entries: Sequence[Entry]) -> list[tuple[_Verdict, list[OnLine]]]:
-        results = []
-        for entry in entries:
-            verdict = self._verdict(entry)
-            results.append((verdict, self._locate(entry, verdict) if verdict.problems or entry.errors else []))
-            verdict.problems.clear()  # They may name other objects, which a worker must not send.
+    def _judge_and_locate(self, entries: Sequence[Entry]) -> _Judged:
+        results = {}
+        for index, entry in enumerate(entries):
+            if any(verdict := self._verdict(entry)) or entry.errors:
+                results[index] = verdict, self._locate(entry, verdict)
+                verdict.problems.clear()  # They may name other objects, which a worker must not send.
         return results
 
     def _verdict(self, entry: Entry) -> _Verdict:
         self._inventory.executor.check_cancelled()
-        verdict = _Verdict([], [], [], entry.secrets)
         rules = self._selection.for_paths(entry.origin.name)
-        problems = list(entry.problems)
-        if entry.obj and (problems := problems + self._run_checks(entry.obj, entry, rules, verdict)):
-            problems = list(self._past_placeholders(problems, entry.obj))
-        verdict.problems.extend(problem for problem in problems if problem.rule in rules.severities)
+        problems, not_checked = list(entry.problems), list[NotChecked]()
+        if obj := entry.obj:
+            for item in self._run_checks(obj, entry, rules):
+                if isinstance(item, Unchecked):
+                    not_checked.append(NotChecked(entry.origin.name, f"{obj}: {item.reason}", item.category))
+                elif obj.is_readable(item.path):
+                    problems.append(item)
+        if problems:
+            kept = self._past_placeholders(problems, obj) if obj else problems
+            problems = [problem for problem in kept if problem.rule in rules.severities]
+        verdict = _Verdict(problems, not_checked, self._troubles[:], entry.secrets)
+        self._troubles.clear()
         return verdict
 
     def _locate(self, entry: Entry, verdict: _Verdict) -> list[OnLine]:
@@ -200,31 +218,30 @@ class _Judge:
                 on_lines.append(on_line)
         return on_lines + [OnLine(parse_problem(error, entry), entry.locate_error(error)) for error in entry.errors]
 
-    def _run_checks(self, obj: KubeObject, entry: Entry, rules: RuleSet, verdict: _Verdict) -> list[Problem]:
-        json_schema = partial(self._environment.json_schemas.find, troubles=verdict.troubles)
-        from_catalog = partial(catalog_schema, self._inventory.tools, troubles=verdict.troubles)
-        context = Context(
-            self._environment.scope, rules.options, rules.selected, self._nodes, json_schema, from_catalog
-        )
-        context = context._replace(installer=installer_of(entry.render)) if entry.render else context
-        checks, outcomes = rules.checks_for(obj), self._outcomes.get(entry)
-        context = outcomes.context(context) if outcomes else context
-        problems = []
-        for index in outcomes.due(checks) if outcomes else range(len(checks)):
-            check = checks[index]
+    def _run_checks(self, obj: KubeObject, entry: Entry, rules: RuleSet) -> list[Problem | Unchecked]:
+        context = self._contexts.get((rules, entry.render)) or self._new_context(rules, entry.render)
+        checks = rules.checks_for(obj, context.scope)
+        found: list[Problem | Unchecked] = []
+        if outcomes := self._outcomes.get(entry):
+            context = outcomes.context(context)
+        for check in outcomes.due(checks, found) if outcomes else checks:
             try:
-                for item in outcomes.run(index, check, obj, context) if outcomes else check.run(obj, context):
-                    if isinstance(item, Unchecked):
-                        verdict.not_checked.append(
-                            NotChecked(entry.origin.name, f"{obj}: {item.reason}", item.category)
-                        )
-                    elif obj.is_readable(item.path):
-                        problems.append(item)
+                found += check.run(obj, context)
             except Exception as error:
-                verdict.troubles.append(
-                    describe_bug(f"the rule {check.rules[0]} on {obj} in {entry.origin.name}", error)
-                )
-        return problems
+                self._troubles.append(describe_bug(f"the rule {check.rules[0]} on {obj} in {entry.origin.name}", error))
+        return found
+
+    def _new_context(self, rules: RuleSet, render: Render | None) -> Context:
+        context = self._contexts[rules, render] = Context(
+            self._environment.scope,
+            rules.options,
+            rules.selected,
+            self._nodes,
+            partial(self._environment.json_schemas.find, troubles=self._troubles),
+            partial(catalog_schema, self._inventory.tools, troubles=self._troubles),
+            installer_of(render) if render else Installer(),
+        )
+        return context
 
     def _past_placeholders(self, problems: list[Problem], obj: KubeObject) -> Iterator[Problem]:
         """A placeholder's real value is not known, so a refusal of it becomes one note, and advice is dropped."""

@@ -36,6 +36,8 @@ def put_on_line(
     problem: Problem, rule: Rule, entry: Entry, locator: Locator, entry_of: Mapping[KubeObject, Entry]
 ) -> OnLine | None:
     location = locator.locate(problem.path, on_key=problem.on_key)
+    if not (entry.render or problem.related):
+        return OnLine(problem, location)
     if location.is_foreign and not location.hint and rule.severity != "error":
         location = entry.locate(problem.path)  # The key is in somebody else's template, but its value may be ours.
     others = [(entry_of[also.owner] if also.owner else entry).locate(also.path) for also in problem.related]

@@ -6,7 +6,7 @@ Whether it did is watched as it runs, so no check has to declare it. Every other
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -24,7 +24,6 @@ from k8slint.kube.problems import Problem
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Workload
 from k8slint.sources.origins import FileOrigin, Location
-from k8slint.sources.secrets import KnownSecrets
 
 _SETUP_KINDS = (CRD, "LimitRange", "RuntimeClass", FLUX_KUSTOMIZATION)
 """The checks of most objects ask for these, and people seldom edit them. Their files are a part of every key."""
@@ -35,17 +34,14 @@ class _Watch:
         self.has_strayed = False
         """The running check has used something that the key does not hold."""
         self._scope = cast(Scope, _WatchedScope(scope, self))
+        self._last: tuple[Context, Context] | None = None
 
     def over(self, context: Context) -> Context:
-        def watched(target: Any) -> Any:
-            return target and _Tripwire(target, self)
-
-        return context._replace(
-            scope=self._scope,
-            nodes=watched(context.nodes),
-            json_schema=watched(context.json_schema),
-            catalog_schema=watched(context.catalog_schema),
-        )
+        if not (self._last and self._last[0] is context):
+            names = ("nodes", "json_schema", "catalog_schema")
+            watched: dict[str, Any] = {name: _Tripwire(it, self) for name in names if (it := getattr(context, name))}
+            self._last = context, context._replace(scope=self._scope, **watched)
+        return self._last[1]
 
 
 class _Tripwire:
@@ -98,6 +94,8 @@ class _WatchedScope(_Tripwire):
 class Outcomes:
     """Of the checks of one entry, and where its problems stand."""
 
+    __slots__ = ("_entry", "_watch", "by_check", "locations")
+
     def __init__(
         self,
         entry: Entry,
@@ -115,35 +113,32 @@ class Outcomes:
     def context(self, context: Context) -> Context:
         return self._watch.over(context) if self._watch else context
 
-    def due(self, checks: Sequence[Check]) -> Iterable[int]:
-        return range(len(checks)) if self._watch else self.by_check
-
-    def run(self, index: int, check: Check, obj: KubeObject, context: Context) -> Iterable[Problem | Unchecked]:
-        if self._watch:
-            return self._record(self._watch, index, check, obj, context)
-        return self.by_check[index] or check.run(obj, context)
+    def due(self, checks: Sequence[Check], found: list[Problem | Unchecked]) -> Iterator[Check]:
+        """The checks to run. The caller adds what each finds to `found`, and this adds what is known already."""
+        return self._record(self._watch, checks, found) if self._watch else self._replay(checks, found)
 
     def locate(self, path: FieldPath, *, on_key: bool = False) -> Location:
         if (path, on_key) not in self.locations:
             self.locations[path, on_key] = self._entry.locate(path, on_key=on_key)
         return self.locations[path, on_key]
 
-    def _record(
-        self, watch: _Watch, index: int, check: Check, obj: KubeObject, context: Context
-    ) -> Iterator[Problem | Unchecked]:
-        watch.has_strayed, self.by_check[index] = check.is_own, None
-        problems = []
-        for item in check.run(obj, context):
-            if isinstance(item, Problem) and not any(also.owner for also in item.related):
-                problems.append(item)
-            else:  # It names another object, or depends on what is installed.
-                watch.has_strayed = True
-            yield item
-        if not watch.has_strayed:
+    def _replay(self, checks: Sequence[Check], found: list[Problem | Unchecked]) -> Iterator[Check]:
+        for index, problems in self.by_check.items():
             if problems:
-                self.by_check[index] = problems
+                found += problems
             else:
-                del self.by_check[index]
+                yield checks[index]
+
+    def _record(self, watch: _Watch, checks: Sequence[Check], found: list[Problem | Unchecked]) -> Iterator[Check]:
+        for index, check in enumerate(checks):
+            watch.has_strayed, before = check.is_own, len(found)
+            yield check
+            if watch.has_strayed:
+                self.by_check[index] = None
+            elif items := found[before:]:
+                # The others name another object, or depend on what is installed.
+                own = [it for it in items if isinstance(it, Problem) and not any(also.owner for also in it.related)]
+                self.by_check[index] = own if len(own) == len(items) else None
 
 
 class OutcomeCache:
@@ -156,6 +151,7 @@ class OutcomeCache:
         self._records = records_of(inventory.tools)
         self._digests = inventory.digests
         self._selection = selection
+        self._scope = scope
         self._watch = _Watch(scope)
         self._rules_key = cache(self._key_of_rules)
         self._keys: dict[Entry, str] = {}
@@ -179,11 +175,11 @@ class OutcomeCache:
             entry.secrets = secrets
         return True
 
-    def keep(self, batch: Sequence[Entry], secrets: Sequence[KnownSecrets | None]) -> None:
+    def keep(self, batch: Sequence[Entry]) -> None:
         """Once its checks have run. A worker may call it."""
         if key := self._keys.get(batch[0]):
-            pairs = zip((self.outcomes[entry] for entry in batch), secrets, strict=True)
-            self._records.put(key, pack([(each.by_check, each.locations, known) for each, known in pairs]))
+            pairs = ((self.outcomes[entry], entry.secrets) for entry in batch)
+            self._records.put(key, pack([(each.by_check, each.locations, secrets) for each, secrets in pairs]))
 
     def _identity(self, entry: Entry) -> tuple[object, ...] | None:
         """None for what no file holds, such as standard input."""
@@ -193,4 +189,5 @@ class OutcomeCache:
         return None
 
     def _key_of_rules(self, rules: RuleSet) -> str:
-        return self._records.key(rules.severities, rules.options, rules.selected)
+        checks = [check.rules for check in rules.checks_within(self._scope)]
+        return self._records.key(rules.severities, rules.options, rules.selected, checks)

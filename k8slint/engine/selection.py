@@ -10,6 +10,7 @@ from typing import Any
 from k8slint.checks.base import CUSTOM, WORKLOADS, Check
 from k8slint.config.settings import RuleSetting, Settings
 from k8slint.kube.objects import KubeObject
+from k8slint.kube.scope import Scope
 from k8slint.results import SEVERITIES, Severity
 
 # A file that cannot be read is reported under any --select, since no selected rule could check it.
@@ -22,7 +23,8 @@ class RuleSet:
         self.severities: dict[str, Severity] = {}
         self.options: dict[str, Mapping[str, Any]] = {}
         self.selected = settings.select
-        self._checks: dict[tuple[str, bool], list[Check]] = {}
+        self._checks: dict[Scope, list[Check]] = {}
+        self._by_kind: dict[tuple[Scope, str, bool], list[Check]] = {}
         self._modules: dict[str, None] = {}
         self._own_checks: list[Check] = []
         for rule in settings.catalogue.rules.values():
@@ -49,18 +51,23 @@ class RuleSet:
         for module in self._modules:
             checks_in(module)
 
-    def checks_for(self, obj: KubeObject) -> list[Check]:
-        key = (obj.key, bool(obj.pods))
-        if key not in self._checks:
-            kinds = {obj.key, *([WORKLOADS] if obj.pods else ()), *(() if obj.is_builtin else [CUSTOM])}
-            self._checks[key] = [
+    def checks_within(self, scope: Scope) -> list[Check]:
+        if scope not in self._checks:
+            self._checks[scope] = [
                 check
                 for module in self._modules
                 for check in checks_in(module)
-                if check.kinds is None or not kinds.isdisjoint(check.kinds)
-                if any(rule in self.severities for rule in check.rules)
+                if not self.severities.keys().isdisjoint(check.rules) and (not check.when or check.when(scope))
             ] + self._own_checks
-        return self._checks[key]
+        return self._checks[scope]
+
+    def checks_for(self, obj: KubeObject, scope: Scope) -> list[Check]:
+        key = (scope, obj.key, bool(obj.pods))
+        if key not in self._by_kind:
+            kinds = {obj.key, *([WORKLOADS] if obj.pods else ()), *(() if obj.is_builtin else [CUSTOM])}
+            checks = self.checks_within(scope)
+            self._by_kind[key] = [check for check in checks if check.kinds is None or not kinds.isdisjoint(check.kinds)]
+        return self._by_kind[key]
 
 
 class Selection:

@@ -11,6 +11,7 @@ from k8slint.kube.paths import Json
 T = TypeVar("T")
 
 HOSTNAME = "kubernetes.io/hostname"
+POD_SECURITY = "pod-security.kubernetes.io/enforce"
 
 
 def selects(selector: Json, labels: Mapping[str, str]) -> bool:

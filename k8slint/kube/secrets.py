@@ -32,7 +32,7 @@ def is_secret(data: Any) -> bool:
         return False
     if "stringData" in data:
         return "metadata" in data or "apiVersion" in data
-    if str(data.get("kind")).lower() not in ("secret", "secrets"):
+    if "kind" not in data or str(data["kind"]).lower() not in ("secret", "secrets"):
         return False
     return "data" in data or "metadata" in data or ("apiVersion" in data and "name" not in data)
 

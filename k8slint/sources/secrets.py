@@ -24,7 +24,7 @@ _HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "dsn", "stringd
 """A text with none of these holds no secret that can be told from its surroundings."""
 _VALUE_KEYS = ("value", "Value", "values", "valu", "val")
 """With the slips that get a finding on their line."""
-_TELLING_KEYS = ("stringData", "encryptedData", "secretGenerator", *_VALUE_KEYS)
+_TELLING_KEYS = frozenset({"stringData", "encryptedData", "secretGenerator", *_VALUE_KEYS})
 _DEEPEST_EMBEDDING = 3
 # Past these, the whole text counts as a secret.
 _MOST_PARTS = 100
@@ -58,20 +58,21 @@ class KnownSecrets(NamedTuple):
     """For the lines of its findings, whether they hold a secret."""
 
 
-def find_secrets(value: Any, path: FieldPath = (), name: str = "", depth: int = 0) -> Iterator[Secret]:
+def find_secrets(value: Any, path: FieldPath = (), name: str = "", depth: int = 0) -> list[Secret]:
     """`name` is the key or variable that holds the value."""
+    if isinstance(value, dict):
+        return list(_in_secret(value, path)) if is_secret(value) else _in_mapping(value, path, depth)
+    found = []
     if isinstance(value, list):
+        has_flags = name in ("args", "command")
         for index, item in enumerate(value):
-            flag = value[index - 1] if index and name in ("args", "command") else None
+            flag = value[index - 1] if index and has_flags else None
             is_flag = isinstance(flag, str) and flag.startswith("-") and "=" not in flag and str(item)[:1] != "-"
-            yield from find_secrets(item, (*path, index), str(flag) if is_flag else name, depth)
-    elif isinstance(value, dict):
-        if is_secret(value):
-            yield from _in_secret(value, path)
-        else:
-            yield from _in_mapping(value, path, depth)
+            found += find_secrets(item, (*path, index), str(flag) if is_flag else name, depth)
     elif value is not None and not isinstance(value, bool):
-        yield from (Secret(path, *found) for found in _in_scalar(name, str(value), depth))
+        for text, is_whole in _in_scalar(name, str(value), depth):
+            found.append(Secret(path, text, is_whole))
+    return found
 
 
 @lru_cache(maxsize=4096)
@@ -87,24 +88,27 @@ def _in_scalar(name: str, text: str, depth: int) -> list[tuple[str, bool]]:
     return [(part, False) for part in dict.fromkeys(parts)]
 
 
-def _in_mapping(data: Json, path: FieldPath, depth: int) -> Iterator[Secret]:
+def _in_mapping(data: Json, path: FieldPath, depth: int) -> list[Secret]:
+    found = []
     for key, item in data.items():
-        here = (*path, key)
-        if type(item) is str and key not in _TELLING_KEYS:  # Most fields, so they get no generator of their own.
+        if type(item) is str and key not in _TELLING_KEYS:  # Most fields, so they come first.
             for text, is_whole in _in_scalar(key, item, depth):
-                yield Secret(here, text, is_whole)
-        elif key in ("stringData", "encryptedData") or (key == "value" and _patches_data(data)):
-            yield from _all_in(item, here)
+                found.append(Secret((*path, key), text, is_whole))
+            continue
+        here = (*path, key)
+        if key in ("stringData", "encryptedData") or (key == "value" and _patches_data(data)):
+            found += _all_in(item, here)
         elif key == "secretGenerator":
-            yield from _in_generators(item, here)
+            found += _in_generators(item, here)
         elif key == "items" and data.get("kind") == "SecretList" and isinstance(item, list):
             for index, secret in enumerate(item):
-                yield from _in_secret(mapping(secret), (*here, index))
+                found += _in_secret(mapping(secret), (*here, index))
         elif key != "openAPIV3Schema":  # A CRD's schema only names fields, and may have many thousands.
             if isinstance(item, dict) and _is_section(key):
-                yield from _in_section(item, here)
+                found += _in_section(item, here)
             is_variable = key in _VALUE_KEYS and isinstance(data.get("name"), str)
-            yield from find_secrets(item, here, data["name"] if is_variable else key, depth)
+            found += find_secrets(item, here, data["name"] if is_variable else key, depth)
+    return found
 
 
 @lru_cache(maxsize=4096)

@@ -142,7 +142,7 @@ def _has_all_its_keys(obj: KubeObject, scope: Scope) -> bool:
     return bool(present) and not (is_filled_later or is_merged_into) and not has_placeholder(*present)
 
 
-@object_check("misses-generated-name")
+@object_check("misses-generated-name", when=lambda scope: scope.derived(_generated))
 def generated_names(obj: KubeObject, context: Context) -> Iterator[Problem]:
     if obj.home.unit not in context.scope.derived(_generated):
         return

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from k8slint.kube.admission.pods import subject
+from k8slint.kube.labels import POD_SECURITY
 from k8slint.kube.objects import KubeObject, PodTemplate
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
@@ -179,22 +180,19 @@ def _may_be_root(pod: PodTemplate, standard: Standard) -> bool:
     return pod.spec.get("hostUsers") is False and standard.version >= _USER_NAMESPACE_SINCE
 
 
-ENFORCE = "pod-security.kubernetes.io/enforce"
-
-
 def enforced_standard(namespace: KubeObject, server: int) -> Standard | None:
     """None for `privileged`, and for labels that get the Namespace itself refused."""
     labels = namespace.metadata.get("labels", {})
-    pin = labels.get(f"{ENFORCE}-version", "latest")
+    pin = labels.get(f"{POD_SECURITY}-version", "latest")
     form = re.fullmatch(r"latest|v1\.(0|[1-9][0-9]{0,8})", pin)
-    if labels.get(ENFORCE) not in ("baseline", "restricted") or not form:
+    if labels.get(POD_SECURITY) not in ("baseline", "restricted") or not form:
         return None
-    return Standard(labels[ENFORCE], min(int(form[1] or server), server), server)
+    return Standard(labels[POD_SECURITY], min(int(form[1] or server), server), server)
 
 
 def violations(obj: KubeObject, pod: PodTemplate, standard: Standard, namespace: KubeObject) -> Iterator[Problem]:
     start = f"{namespace} enforces the {standard.level} Pod Security Standard, which"
-    related = (SeeAlso(("metadata", "labels", ENFORCE), "the label", namespace),)
+    related = (SeeAlso(("metadata", "labels", POD_SECURITY), "the label", namespace),)
     is_restricted = standard.level == "restricted"
     for path, what, cure in (
         *_baseline_violations(pod, standard),

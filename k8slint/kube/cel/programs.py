@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -195,9 +194,7 @@ def _or_itself(node: Expr) -> Expr:
     value = name("@maybe")
     is_optional = call("_==_", call("type", value), call("type", call("optional.none")))
     return let(
-        value.name,
-        node.children[0],
-        call("_?_:_", is_optional, replace(node, children=(value, node.children[1])), value),
+        value.name, node.children[0], call("_?_:_", is_optional, node.with_children(value, node.children[1]), value)
     )
 
 
@@ -216,12 +213,12 @@ def _field_access(node: Expr, owner: Type) -> Expr:
     if "object" in (owner.name, owner.inner and owner.name == "optional" and owner.inner.name):
         if node.name == "_?._":
             return call("_?._", operand, constant(unescaped(index[0].value)))
-        return replace(node, name=unescaped(node.name))
+        return Expr(node.kind, unescaped(node.name), node.children, node.value)
     if node.kind != "select" and owner.name == "dyn":
         # In Go, null and other scalars simply lack the field.
         is_scalar = call("@in", call("type", name("@owner")), _SCALAR_TYPES)
         operand = let("@owner", operand, call("_?_:_", is_scalar, Expr("map", value=()), name("@owner")))
-    return replace(node, children=(operand, *index))
+    return node.with_children(operand, *index)
 
 
 def _shape(schema: Any) -> Json:
@@ -256,7 +253,7 @@ def _find(node: Expr) -> Expr:
 
 def _format(node: Expr) -> Expr:
     """Go quotes the strings in a list or a map that it formats, and the library does not."""
-    return replace(node, children=(node.children[0], python_call("@formatted", node.children[1])))
+    return node.with_children(node.children[0], python_call("@formatted", node.children[1]))
 
 
 def _first(items: Expr) -> Expr:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Literal, TypeAlias
 
@@ -21,18 +20,23 @@ _LOOP_FIELDS = (2, 4, 5, 6, 7)
 _NO_VARIABLE = "#unused"
 
 
-@dataclass(frozen=True, eq=False, slots=True)
 class Expr:
-    kind: Kind
-    name: str = ""
-    """Of the variable, field or function. A constant's type, and a loop's accumulator."""
-    children: tuple[Expr, ...] = ()
-    """A method's target comes first. A map's keys and values alternate.
+    __slots__ = ("children", "kind", "name", "value")
 
-    Macros have become loops, which have a range, a first value, a condition, a step and a result.
-    """
-    value: Any = None
-    """A constant's value, a loop's variables, or the positions of a list's or map's optional entries."""
+    def __init__(self, kind: Kind, name: str = "", children: tuple[Expr, ...] = (), value: Any = None) -> None:
+        self.kind = kind
+        self.name = name
+        """Of the variable, field or function. A constant's type, and a loop's accumulator."""
+        self.children = children
+        """A method's target comes first. A map's keys and values alternate.
+
+        Macros have become loops, which have a range, a first value, a condition, a step and a result.
+        """
+        self.value = value
+        """A constant's value, a loop's variables, or the positions of a list's or map's optional entries."""
+
+    def with_children(self, *children: Expr) -> Expr:
+        return Expr(self.kind, self.name, children, self.value)
 
     def walk(self) -> Iterator[Expr]:
         yield self
@@ -41,7 +45,7 @@ class Expr:
 
     def rewritten(self, rewrite: Callable[[Expr, Expr], Expr]) -> Expr:
         """From the leaves up. `rewrite` gets each node, and its copy that has the rewritten children."""
-        return rewrite(self, replace(self, children=tuple(child.rewritten(rewrite) for child in self.children)))
+        return rewrite(self, self.with_children(*(child.rewritten(rewrite) for child in self.children)))
 
 
 def constant(value: str | int | None) -> Expr:
