@@ -13,6 +13,9 @@ else:
         return lambda cls: cls
 
 
+_set_attribute = object.__setattr__
+
+
 class _AsInDataclass:
     """An attribute by which `dataclasses.asdict`, `fields` and `replace` know a dataclass."""
 
@@ -47,12 +50,11 @@ class Record:
         cls.__match_args__ = cls._fields  # type: ignore[attr-defined, misc]
 
     def __init__(self, *ordered: Any, **named: Any) -> None:
-        values = vars(self)
-        values.update(self._defaults, **named)
-        if ordered:
-            values.update(zip(self._fields, ordered, strict=False))
+        values = self._defaults | named
+        values.update(zip(self._fields, ordered))  # noqa: B905  (The keyword would take a fifth of the time.)
         if values.keys() != self._names or len(ordered) + len(named) > len(values):
             raise TypeError(f"{type(self).__name__} takes {', '.join(self._fields)}")
+        _set_attribute(self, "__dict__", values)
 
     def _replace(self, **changes: Any) -> Self:
         return type(self)(**vars(self) | changes)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from binascii import crc32
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from k8slint.config.settings import Settings
@@ -14,7 +15,6 @@ from k8slint.errors import K8slintError
 from k8slint.kube.wording import counted
 from k8slint.parsing.source import EncodedSource
 from k8slint.sources.manifests import Loaded, LoadOptions, Textless, home_of, load, load_file
-from k8slint.workspace.views import Snapshot
 
 if TYPE_CHECKING:
     from k8slint.engine.records import Records
@@ -27,7 +27,9 @@ _FILE_WEIGHT = 4_000
 _BATCH_WEIGHT = 300_000
 _LEAST_FOR_BATCHES = 1_500_000
 
+_Batch: TypeAlias = Sequence[EncodedSource]
 _Contents: TypeAlias = dict[str, bytes]
+_name = attrgetter("name")
 
 
 def load_options(settings: Settings) -> LoadOptions:
@@ -37,28 +39,27 @@ def load_options(settings: Settings) -> LoadOptions:
 def read_files(inventory: Inventory, files: Sequence[str], settings: Settings) -> list[Loaded]:
     """The batches depend on neither the number of workers nor the cache, so the list of tasks does not."""
     workspace, options = inventory.tools.workspace, load_options(settings)
-    contents = _readable(workspace, files)
-    weights = {path: _FILE_WEIGHT + len(data) for path, data in contents.items()}
-    if workspace.memory or sum(weights.values()) < _LEAST_FOR_BATCHES:
+    sources = _readable(inventory, files)
+    if workspace.memory or sum(_FILE_WEIGHT + source.size for source in sources.values()) < _LEAST_FOR_BATCHES:
         if files:
             inventory.add_task(_task_name(files))
         in_turn = inventory.executor.in_turn("Reading", files)
         return [load_file(workspace, path, options, workspace.memory) for path in in_turn]
     from k8slint.engine.workers import Died
 
-    groups = cut_into_batches(list(contents), str, lambda path: weights[path] / _BATCH_WEIGHT)
-    batches = [{path: contents[path] for path in group} for group in groups]
+    batches = cut_into_batches(list(sources.values()), _name, lambda each: (_FILE_WEIGHT + each.size) / _BATCH_WEIGHT)
     found: dict[str, Loaded] = {}
     load_batches = _load_batches if settings.no_cache else _load_through_cache
     for batch, result in zip(batches, load_batches(inventory, batches, options), strict=True):
+        task = _task_name(list(map(_name, batch)))
         if isinstance(result, Died):
-            message = "The worker process died; its files were not checked."
-            inventory.add_task(_task_name(list(batch)), result.status, message)
-            continue
-        inventory.add_task(_task_name(list(batch)))
-        for (path, data), textless in zip(batch.items(), result, strict=True):
-            found[path] = textless.with_texts([EncodedSource(path, data)])
-    found |= {path: load_file(workspace, path, options) for path in files if path not in contents}
+            inventory.add_task(task, result.status, "The worker process died; its files were not checked.")
+        else:
+            inventory.add_task(task)
+            found |= {
+                source.name: textless.with_texts([source]) for source, textless in zip(batch, result, strict=True)
+            }
+    found |= {path: load_file(workspace, path, options) for path in files if path not in sources}
     return [found[path] for path in files if path in found]
 
 
@@ -76,35 +77,41 @@ def cut_into_batches(items: Sequence[T], name_of: Callable[[T], str], size_of: C
     return [batch for batch in batches if batch]
 
 
-def _readable(workspace: Snapshot, files: Sequence[str]) -> _Contents:
-    contents = {}
+def _readable(inventory: Inventory, files: Sequence[str]) -> dict[str, EncodedSource]:
+    sources: dict[str, EncodedSource] = {}
     for path in files:
-        with suppress(K8slintError):  # `load_file` reports it.
-            contents[path] = workspace.read(path)
-    return contents
+        try:
+            sources[path] = inventory.indexed.get(path) or EncodedSource(path, inventory.tools.workspace.read(path))
+        except K8slintError:
+            continue  # `load_file` reports it.
+    return sources
+
+
+def _contents(batch: _Batch) -> _Contents:
+    return {source.name: source.data for source in batch}
 
 
 def _task_name(files: Sequence[str]) -> str:
     return f"read {files[0]}" + (f" and {counted(len(files) - 1, 'more file')}" if len(files) > 1 else "")
 
 
-def _load_batches(
-    inventory: Inventory, batches: Sequence[_Contents], options: LoadOptions
-) -> list[list[Textless] | Died]:
-    return inventory.executor.map("Reading", partial(_load_batch, options), batches, len(batches) // 2, _bulk)
+def _load_batches(inventory: Inventory, batches: Sequence[_Batch], options: LoadOptions) -> list[list[Textless] | Died]:
+    contents = list(map(_contents, batches))
+    return inventory.executor.map("Reading", partial(_load_batch, options), contents, len(batches) // 2, _bulk)
 
 
 def _load_through_cache(
-    inventory: Inventory, batches: Sequence[_Contents], options: LoadOptions
+    inventory: Inventory, batches: Sequence[_Batch], options: LoadOptions
 ) -> list[list[Textless] | Died]:
     from k8slint.engine.records import digest_of, records_of
 
-    records = records_of(inventory.tools)
-    if records.is_on:
-        inventory.digests |= {path: digest_of(data) for batch in batches for path, data in batch.items()}
-    keys = [records.key("files", options, [(path, inventory.digests.get(path)) for path in each]) for each in batches]
+    records, digests = records_of(inventory.tools), inventory.digests
+    for source in chain(*batches) if records.is_on else ():
+        indexed = inventory.indexed.get(source.name)
+        digests[source.name] = indexed.digest if indexed else digest_of(source.data)
+    keys = [records.key("files", options, [(each.name, digests.get(each.name)) for each in batch]) for batch in batches]
     kept = [records.get(key) for key in keys]
-    missing = [(key, batch) for key, batch, result in zip(keys, batches, kept, strict=True) if result is None]
+    missing = [(key, _contents(batch)) for key, batch, found in zip(keys, batches, kept, strict=True) if found is None]
     load_and_keep = partial(_load_and_keep, records, options)
     fresh = iter(inventory.executor.map("Reading", load_and_keep, missing, len(missing) // 2, lambda m: _bulk(m[1])))
     return [next(fresh) if result is None else result for result in kept]

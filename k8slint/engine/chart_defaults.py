@@ -14,7 +14,7 @@ _MOST_RELATED = 5
 def is_empty_default(sharing: list[Located], settings: Settings) -> bool:
     """`sharing` are the problems of one finding. Who selects or configures the rule gets each finding."""
     rule = sharing[0].problem.rule
-    if rule not in _RULES or rule in settings.select or rule in settings.rules:
+    if rule not in _RULES or not sharing[0].location.hint or rule in settings.select or rule in settings.rules:
         return False
     # A location has a hint if a key of the values would supply the field.
     return all(

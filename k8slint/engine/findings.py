@@ -55,9 +55,10 @@ def parse_problem(error: ParseError, entry: Entry) -> Problem:
 
 def container_at(obj: KubeObject, path: FieldPath) -> str | None:
     for pod in obj.pods:
-        inner = path[len(pod.spec_path) :]
-        if path[: len(pod.spec_path)] == pod.spec_path and inner[:1] in (("containers",), ("initContainers",)):
-            name: str | None = dig(pod.spec, *inner[:2], "name")
+        spec_path = pod.spec_path
+        inner = path[len(spec_path) : len(spec_path) + 2]
+        if inner[:1] in (("containers",), ("initContainers",)) and path[: len(spec_path)] == spec_path:
+            name: str | None = dig(pod.spec, *inner, "name")
             return name
     return None
 
@@ -66,6 +67,8 @@ def make_finding(sharing: Sequence[Located], rule: Rule, severity: Severity, fin
     """Of the first problem. The others are the same, in other objects. Its secrets are not masked yet."""
     problem, entry, location, related, _ = sharing[0]
     obj, excerpt, fix = entry.obj, location.excerpt, problem.fix
+    renders = {each.entry.render.name: None for each in sharing if each.entry.render}
+    environments = {each.environment: None for each in sharing if each.environment}
     return Finding(
         rule=rule.id,
         severity=severity,
@@ -80,8 +83,8 @@ def make_finding(sharing: Sequence[Located], rule: Rule, severity: Severity, fin
         related=(*related, *location.related),
         fix=FixOffer(fix.safe, fix.description) if fix and _can_be_made(fix, entry) else None,
         fingerprint=fingerprint,
-        renders=tuple(dict.fromkeys(each.entry.render.name for each in sharing if each.entry.render)),
-        environments=tuple(dict.fromkeys(each.environment for each in sharing if each.environment)),
+        renders=tuple(renders),
+        environments=tuple(environments),
         _excerpt=excerpt,
     )
 
@@ -101,11 +104,8 @@ def identity(located: Located, workspace: Workspace, root: str) -> Identity:
 
 def field_name(obj: KubeObject, path: FieldPath) -> str:
     """List items go by name where they have one, and never by position."""
-    steps = (
-        dig(obj.data, *path[: depth + 1], "name") or "" if isinstance(step, int) else step
-        for depth, step in enumerate(path)
-    )
-    return ".".join(str(step) for step in steps if step)
+    steps = [dig(obj.data, *path[:end], "name") if type(step) is int else step for end, step in enumerate(path, 1)]
+    return ".".join(map(str, filter(None, steps)))
 
 
 def fingerprint_of(parts: tuple[str, ...], occurrence: int) -> str:

@@ -25,6 +25,7 @@ from k8slint.sources.units import Rendered, RenderError, Task, Tools, Unit
 from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
+    from k8slint.engine.file_index import IndexedSource
     from k8slint.sources.secrets import KnownSecrets
 
 _AS_LISTED = attrgetter("url", "requested", "version")
@@ -208,6 +209,8 @@ class Inventory:
         """As they were given."""
         self.tools = tools
         self.executor = executor
+        self.indexed: dict[str, IndexedSource] = {}
+        """Empty unless there are many files, and the cache is on."""
         self.digests: dict[str, str] = {}
         """Of the plain files that went through the cache."""
         self.environments: list[Environment] = []

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import compress
+from operator import not_
 
 from k8slint.config.settings import Settings
 from k8slint.engine.chart_defaults import is_empty_default, said_once
@@ -13,7 +14,8 @@ from k8slint.engine.judging import Judging
 from k8slint.engine.selection import RuleSet
 from k8slint.engine.suppression import Suppressions
 from k8slint.kube.problems import Problem
-from k8slint.results import SEVERITIES, Finding, LintResult
+from k8slint.kube.secrets import is_secret
+from k8slint.results import SEVERITIES, Finding, LintResult, Severity
 from k8slint.tuples import NamedTuple
 
 _MAY_QUOTE_VALUES = ("remote", "deployer", "render")
@@ -69,18 +71,15 @@ class Linting:
     def lint(self, shown: list[Located], hidden: list[Located]) -> Lint:
         inventory, settings = self._inventory, self._settings
         found: list[tuple[Finding, Located]] = []
-        occurrences: Counter[Identity] = Counter()
+        occurrences: dict[Identity, int] = {}
         groups = _distinct(shown)
-        defaults = [each for each in groups if is_empty_default(each, settings)]
-        notes = said_once(defaults)
-        for sharing in [each for each in groups if not is_empty_default(each, settings)] + notes:
+        are_defaults = [is_empty_default(each, settings) for each in groups]
+        notes = said_once(list(compress(groups, are_defaults)))
+        for sharing in [*compress(groups, map(not_, are_defaults)), *notes]:
             rule = settings.catalogue.rules[sharing[0].problem.rule]
             key = identity(sharing[0], settings.workspace, settings.root)
-            occurrences[key] += 1
-            severity = min((self._rules_at(each).severities[rule.id] for each in sharing), key=SEVERITIES.index)
-            if severity == "error" and not any(each.problem.is_certain for each in sharing):
-                severity = "warning"
-            severity = "note" if notes and sharing is notes[0] else severity
+            occurrences[key] = occurrences.get(key, 0) + 1
+            severity = "note" if notes and sharing is notes[0] else self._severity(sharing)
             found.append((make_finding(sharing, rule, severity, fingerprint_of(key, occurrences[key])), sharing[0]))
         found.sort(key=lambda pair: _reading_order(pair[0]))
         result = LintResult(
@@ -97,12 +96,20 @@ class Linting:
             result = masking.record(result._replace(findings=tuple(masking.finding(*pair) for pair in found)))
         return Lint(result, [located for _, located in found], shown)
 
+    def _severity(self, sharing: list[Located]) -> Severity:
+        levels = {self._rules_at(each).severities[each.problem.rule] for each in sharing}
+        if "error" in levels:
+            return "error" if any(each.problem.is_certain for each in sharing) else "warning"
+        return "warning" if "warning" in levels else "note"
+
     def _rules_at(self, located: Located) -> RuleSet:
         selection = self.judging.selections[located.environment]
         return selection.for_paths(located.entry.origin.name, located.location.file)
 
 
 def _without_slipped_keys(located: Located) -> Located:
+    if not (located.entry.obj and is_secret(located.entry.obj.raw)):
+        return located
     from k8slint.engine.masking import without_slipped_keys
 
     return without_slipped_keys(located)

@@ -250,10 +250,9 @@ def masked(result: T, inventory: Inventory) -> T:
 
 
 def without_slipped_keys(located: Located) -> Located:
-    """This comes before all else, since the path goes into fingerprints and baselines."""
+    """For a problem of a Secret. This comes before all else, since the path goes into fingerprints and baselines."""
     problem, obj = located.problem, located.entry.obj
-    if obj is None or not is_secret(obj.raw):
-        return located
+    assert obj
     path, message = shown_path(obj.raw, problem.path), problem.message
     for step, shown in zip(problem.path, path, strict=True):
         message = message.replace(quoted(step), quoted(shown))

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_LEAST_FOR_INDEX = 300
+
 
 class _Terminated(BaseException):
     """Carries the signal's number."""
@@ -62,6 +64,10 @@ class Session:
         inputs = find_inputs(paths, settings, context)
         inventory.is_whole = inputs.is_whole
         inventory.troubles += (*inputs.troubles, *context.troubles)
+        if len(inputs.files) >= _LEAST_FOR_INDEX and not (settings.no_cache or self.memory):
+            from k8slint.engine.file_index import index_files
+
+            inventory.indexed = index_files(inventory.tools, inventory.paths, inputs.files)
         deployed = _load_environments(inventory, inputs, settings)
         if not settings.only_environments:
             load_standalone(inventory, inputs, context, deployed, settings)
@@ -131,7 +137,8 @@ def _load_environments(inventory: Inventory, inputs: Inputs, settings: Settings)
     is_chart_asked_for = bool(settings.values or settings.set_values or settings.release_name)
     if not settings.only_environments and (is_chart_asked_for or not inputs.files):
         return frozenset()
-    mentions = find_deployer_files(inputs, settings, inventory.tools.workspace)
+    known = {file: source.names_a_deployer for file, source in inventory.indexed.items()}
+    mentions = find_deployer_files(inputs, settings, inventory.tools.workspace, known)
     if not (mentions or settings.environments or settings.only_environments):
         return frozenset()
     from k8slint.engine.environments import load_environments

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 Json: TypeAlias = dict[str, Any]
@@ -45,6 +45,7 @@ class FieldPaths(tuple[FieldPath, ...]):
         return set(self), {path[:depth] for path in self for depth in range(len(path))}
 
 
+@lru_cache(maxsize=1024)
 def format_path(path: FieldPath) -> str:
     """As Kubernetes writes it: `spec.containers[0].resources.limits[nvidia.com/gpu]`."""
     steps = (f"[{step}]" if isinstance(step, int) or "." in step else f".{step}" for step in path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from k8slint.kube.labels import LabelIndex
@@ -145,7 +146,8 @@ class Scope:
             yield from self.outer.selected_by_any(selectors)
 
     def _workload(self, obj: KubeObject, pod: PodTemplate) -> Workload:
-        runtime = self.find_one("RuntimeClass", pod.spec.get("runtimeClassName", ""), obj)
+        name = pod.spec.get("runtimeClassName")
+        runtime = name and self.find_one("RuntimeClass", name, obj)
         overhead = parse_amounts(runtime.data.get("overhead", {}).get("podFixed", {})) if runtime else None
         return Workload(obj, pod, self.version, self.policies("LimitRange", obj), overhead)
 
@@ -153,30 +155,42 @@ class Scope:
 class Namesakes:
     """Objects of one name. There may be thousands: one in each tenant's namespace or folder."""
 
-    __slots__ = ("_index", "_objects")
+    __slots__ = ("_objects", "_shelves")
 
     def __init__(self, objects: list[KubeObject]) -> None:
         self._objects = objects
-        self._index: dict[tuple[str | None, object], list[KubeObject]] = {}
-        for obj in objects if len(objects) > _FEW_COPIES else ():
-            for place in _places(obj):
-                for namespace in (obj.namespace, _ANY_NAMESPACE):
-                    self._index.setdefault((namespace, place), []).append(obj)
+        self._shelves: dict[str | None, dict[object, list[KubeObject]]] = {}
+        """By namespace, then by place."""
 
     def nearest(self, near: KubeObject, namespace: str | None) -> list[KubeObject]:
         """The closest to `near` of those that may be in the namespace."""
-        if not self._index:
+        if len(self._objects) <= _FEW_COPIES:
             return closest([obj for obj in self._objects if may_share(obj.namespace, namespace)], near)
-        for place in _places(near):
-            if found := [obj for shelf in _shelves_for(namespace) for obj in self._index.get((shelf, place), ())]:
+        shelves = [self._shelf(name) for name in _shelves_for(namespace)]
+        for place in _places(near.home):
+            found: list[KubeObject] = []
+            for shelf in shelves:
+                found += shelf.get(place, ())
+            if found:
                 return closest(found, near)
         return []
 
+    def _shelf(self, name: str | None) -> dict[object, list[KubeObject]]:
+        """The shelf for any namespace is filled when it is first asked for, and so are all the others together."""
+        is_any = name == _ANY_NAMESPACE
+        if (marker := _ANY_NAMESPACE if is_any else None) not in self._shelves:
+            self._shelves[marker] = {}
+            for obj in self._objects:
+                shelf = self._shelves.setdefault(_ANY_NAMESPACE if is_any else obj.namespace, {})
+                for place in _places(obj.home):
+                    shelf.setdefault(place, []).append(obj)
+        return self._shelves.get(name, {})
 
-def _places(obj: KubeObject) -> list[object]:
+
+@lru_cache(maxsize=4096)
+def _places(home: Home) -> list[object]:
     """Its file or render, then each folder up to the root."""
-    folder = obj.home.folder
-    return [obj.home.unit, *(folder[:depth] for depth in range(len(folder), -1, -1))]
+    return [home.unit, *(home.folder[:depth] for depth in range(len(home.folder), -1, -1))]
 
 
 def _shelves_for(namespace: str | None) -> tuple[str | None, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Literal
 
 from k8slint.kube import versions
@@ -44,9 +45,7 @@ class Container(NamedTuple):
 
 
 class Workload:
-    """One pod template of one object."""
-
-    __slots__ = ("containers", "limit_ranges", "limits", "obj", "overhead", "pod", "pod_level", "qos", "requests")
+    """One pod template of one object. Many are asked only for their labels, so the resources wait until needed."""
 
     def __init__(
         self,
@@ -59,22 +58,39 @@ class Workload:
         self.obj = obj
         self.pod = pod
         self.limit_ranges = limit_ranges
-        self.overhead = overhead or parse_amounts(pod.spec.get("overhead", {}))
-        submitted = containers = [with_default_requests(container) for container in written_containers(pod)]
-        if limit_ranges:
-            requests, limits = container_defaults(limit_ranges)
-            containers = [c._replace(requests=requests | c.requests, limits=limits | c.limits) for c in containers]
-        is_late = version >= versions.POD_LEVEL_DEFAULTS_AFTER_ADMISSION
-        self.pod_level = _pod_level(pod.spec, containers if is_late else submitted, version)
-        """`spec.resources` after defaulting, where the target version honours it."""
-        self.containers = containers
+        self.overhead = overhead or (parse_amounts(pod.spec["overhead"]) if "overhead" in pod.spec else {})
+        self._version = version
+
+    @cached_property
+    def containers(self) -> list[Container]:
         """Init containers and sidecars first, in the manifest's order."""
-        pod_requests, pod_limits = self.pod_level or ({}, {})
-        self.requests = aggregate(containers, "requests") | pod_requests
+        containers = _submitted_containers(self.pod)
+        if self.limit_ranges:
+            requests, limits = container_defaults(self.limit_ranges)
+            containers = [c._replace(requests=requests | c.requests, limits=limits | c.limits) for c in containers]
+        return containers
+
+    @cached_property
+    def pod_level(self) -> Resources | None:
+        """`spec.resources` after defaulting, where the target version honours it."""
+        if "resources" not in self.pod.spec or self._version < versions.POD_LEVEL_RESOURCES:
+            return None
+        is_late = self._version >= versions.POD_LEVEL_DEFAULTS_AFTER_ADMISSION
+        return _pod_level(self.pod.spec, self.containers if is_late else _submitted_containers(self.pod), self._version)
+
+    @cached_property
+    def requests(self) -> Amounts:
         """The pod's total, without overhead."""
-        self.limits = aggregate(containers, "limits") | pod_limits
+        return aggregate(self.containers, "requests") | (self.pod_level.requests if self.pod_level else {})
+
+    @cached_property
+    def limits(self) -> Amounts:
         """The total of the limits that exist, without overhead. See `is_limited`."""
-        self.qos = qos_class([self.pod_level] if self.pod_level else containers)
+        return aggregate(self.containers, "limits") | (self.pod_level.limits if self.pod_level else {})
+
+    @cached_property
+    def qos(self) -> QosClass:
+        return qos_class([self.pod_level] if self.pod_level else self.containers)
 
     def __repr__(self) -> str:
         return f"{self.obj} ({self.part})" if self.part else repr(self.obj)
@@ -130,6 +146,10 @@ class Workload:
         return all(self.limit_in_force(container, resource) > 0 for container in self.containers)
 
 
+def _submitted_containers(pod: PodTemplate) -> list[Container]:
+    return list(map(with_default_requests, written_containers(pod)))
+
+
 def written_containers(pod: PodTemplate) -> list[Container]:
     """The containers with just the resources that the manifest gives."""
     containers = []
@@ -145,7 +165,8 @@ def written_containers(pod: PodTemplate) -> list[Container]:
 
 def written_resources(owner: Json) -> Resources:
     """The `resources` of a container or of a pod spec."""
-    block = owner.get("resources", {})
+    if not (block := owner.get("resources")):
+        return Resources({}, {})
     return Resources(parse_amounts(block.get("requests", {})), parse_amounts(block.get("limits", {})))
 
 
@@ -182,8 +203,6 @@ def qos_class(judged: Sequence[Container | Resources]) -> QosClass:
 
 
 def _pod_level(spec: Json, containers: list[Container], version: int) -> Resources | None:
-    if "resources" not in spec or version < versions.POD_LEVEL_RESOURCES:
-        return None
     requests, limits = written_resources(spec)
     if not requests and not limits and version >= versions.EMPTY_POD_RESOURCES_IGNORED:
         return None

@@ -10,7 +10,7 @@ _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_
 
 def _layout(data: bytes) -> tuple[bytes, str, str]:
     """The byte order mark, the codec, and the error handler that loses no byte."""
-    for bom, codec in _BOMS.items():
+    for bom, codec in _BOMS.items() if data[:1] > b"\x7f" else ():
         if data.startswith(bom) and (codec == "utf-8" or len(data) % 2 == 0):
             return bom, codec, "surrogateescape" if codec == "utf-8" else "surrogatepass"
     return b"", "utf-8", "surrogateescape"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
@@ -14,15 +15,21 @@ from k8slint.parsing.nodes import NodeTree
 _FIRST_INDEXED = 8_000
 
 
+_DIRECTIVE_MARK = "k8slint:"
+
+
 class Source:
+    _last_line = 0, ""
+    _indexed: tuple[int, Sequence[int]] = 0, (0,)
+
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text
-        self._last_line = 0, ""
-        self._indexed = 0, [0]
 
-    def contains(self, word: str) -> bool:
-        return word in self.text
+    @cached_property
+    def has_directives(self) -> bool:
+        """A cheap test. It may be true of a text that has none."""
+        return _DIRECTIVE_MARK in self.text
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column, both from 1."""
@@ -45,7 +52,7 @@ class Source:
     def tree(self, document: Document) -> NodeTree:
         return _tree(document, self)
 
-    def _starts(self, offset: int = 0, line: int = 0) -> list[int]:
+    def _starts(self, offset: int = 0, line: int = 0) -> Sequence[int]:
         """Where the lines start, at least up to the offset and the line: a finding in a large CRD is near its top."""
         end, starts = self._indexed
         while end < len(self.text) and (end <= offset or len(starts) < line):
@@ -61,16 +68,17 @@ class EncodedSource(Source):
     """Decoded only when its text is needed. Of a file that the cache knows, it seldom is."""
 
     def __init__(self, name: str, data: bytes) -> None:
-        super().__init__(name, "")
-        del self.text
-        self._data = data
+        self.name = name
+        self.data = data
+        self.size = len(data)
 
     @cached_property
     def text(self) -> str:  # type: ignore[override]
-        return decode(self._data)
+        return decode(self.data)
 
-    def contains(self, word: str) -> bool:
-        return word.encode() in as_utf8(self._data)
+    @cached_property
+    def has_directives(self) -> bool:
+        return _DIRECTIVE_MARK.encode() in as_utf8(self.data)
 
 
 @lru_cache(maxsize=64)

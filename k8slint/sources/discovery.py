@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 from k8slint.config.settings import CONFIG_NAMES, Settings
 from k8slint.errors import K8slintError
@@ -96,10 +96,12 @@ def _is_test_assertion(workspace: Workspace, path: str) -> bool:
     return is_step or workspace.is_file(workspace.join(folder_of(path), "chainsaw-test.yaml"))
 
 
-def find_deployer_files(inputs: Inputs, settings: Settings, snapshot: Workspace | None = None) -> dict[str, list[str]]:
+def find_deployer_files(
+    inputs: Inputs, settings: Settings, snapshot: Workspace | None = None, known: Mapping[str, bool] | None = None
+) -> dict[str, list[str]]:
     """The files that name a kind of Flux's or Argo CD's, by the top of their repository.
 
-    The inputs are read through `snapshot`, which keeps them for the rest of the run.
+    The inputs are read through `snapshot`, which keeps them for the rest of the run, unless the answer is `known`.
     """
     workspace = settings.workspace
     has_config = any(workspace.is_file(workspace.join(settings.root, name)) for name in CONFIG_NAMES)
@@ -120,18 +122,22 @@ def find_deployer_files(inputs: Inputs, settings: Settings, snapshot: Workspace 
             )
             searched[top] = dict.fromkeys(filter(is_worth_reading, files))
     readers = dict.fromkeys(inputs.files, snapshot)
-    found = {
-        top: [file for file in files if _names_a_deployer(readers.get(file) or workspace, file)]
-        for top, files in searched.items()
-    }
-    return {top: files for top, files in found.items() if files}
+
+    def is_deployer_file(file: str) -> bool:
+        try:
+            return (
+                known[file]
+                if known and file in known
+                else names_a_deployer((readers.get(file) or workspace).read(file))
+            )
+        except K8slintError:
+            return False
+
+    return {top: found for top, files in searched.items() if (found := list(filter(is_deployer_file, files)))}
 
 
-def _names_a_deployer(workspace: Workspace, file: str) -> bool:
-    try:
-        data = as_utf8(workspace.read(file))
-    except K8slintError:
-        return False
+def names_a_deployer(data: bytes) -> bool:
+    data = as_utf8(data)
     return b"kustomize.toolkit.fluxcd.io/v" in data or (b"argoproj.io/" in data and bool(re.search(_ARGO_KINDS, data)))
 
 

@@ -250,8 +250,10 @@ def is_inside(step: str | int) -> bool:
 
 def split_inside(path: FieldPath) -> tuple[FieldPath, FieldPath]:
     """The path to the first string that it enters, and the rest."""
-    depth = next((depth for depth, step in enumerate(path) if is_inside(step)), len(path))
-    return path[:depth], path[depth:]
+    for depth, step in enumerate(path):
+        if type(step) is str and INSIDE in step and is_inside(step):
+            return path[:depth], path[depth:]
+    return path, ()
 
 
 def embedded_at(text: Any, step: str | int) -> FileOrigin | None:

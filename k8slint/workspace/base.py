@@ -48,6 +48,10 @@ class Workspace(ABC):
         """Why the path may not be read or written, as a clause."""
         return None
 
+    def stamp(self, path: str) -> tuple[int, ...] | None:
+        """Changes whenever the file does. None where that is not certain."""
+        return None
+
     def why_absent(self, path: str) -> str:
         return f"cannot read {path}: {reason}" if (reason := self.refusal(path)) else f"{path} does not exist"
 

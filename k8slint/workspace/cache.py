@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import zlib
 from contextlib import suppress
 
@@ -25,6 +24,8 @@ def cache_folder() -> str:
 
 def clear_cache() -> None:
     """Only our own folder in it, since the variable may name one that holds other things."""
+    import shutil
+
     try:
         with suppress(FileNotFoundError):
             shutil.rmtree(_entries_folder())
@@ -64,7 +65,8 @@ class Cache:
             return None
         try:
             with open(path := os.path.join(self._folder, key[0], key), "rb") as stream:
-                stored_key, _, data = zlib.decompress(stream.read()).partition(b"\n")
+                stored_key, packed = stream.read(len(key)), stream.read()
+            data = zlib.decompress(packed, bufsize=len(packed))
         except (OSError, zlib.error):
             self._grown.add(os.path.dirname(path))  # It will be put there, perhaps by a worker.
             return None
@@ -78,7 +80,7 @@ class Cache:
                 os.makedirs(shelf := os.path.join(self._folder, key[0]), 0o700, exist_ok=True)
                 self._grown.add(shelf)
                 path = os.path.join(shelf, key)
-                replace_file(path, zlib.compress(f"{key}\n".encode() + data, int(is_compressed)), is_durable=False)
+                replace_file(path, key.encode() + zlib.compress(data, int(is_compressed)), is_durable=False)
                 os.chmod(path, 0o600)
 
     def trim(self) -> None:

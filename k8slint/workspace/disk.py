@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import takewhile
@@ -13,6 +14,9 @@ from typing import BinaryIO
 from k8slint.errors import K8slintError
 from k8slint.parsing.errors import MAX_FILE_BYTES, LimitError
 from k8slint.workspace.base import FileType, Listed, Workspace
+
+_CLOCK_SECONDS = 3
+"""Some file systems give two changes the same time if they are up to two seconds apart."""
 
 
 class Disk(Workspace):
@@ -58,6 +62,16 @@ class Disk(Workspace):
 
     def resolve(self, path: str) -> str:
         return path if "\0" in path else self.name(os.path.realpath(os.path.join(self.root, path)))
+
+    def stamp(self, path: str) -> tuple[int, ...] | None:
+        """No program can set the time of a file's last change back. Windows has no such time."""
+        try:
+            status = os.stat(os.path.join(self.root, path))
+        except (OSError, ValueError):
+            return None
+        if os.name == "nt" or time.time() - status.st_ctime < _CLOCK_SECONDS or self.refusal(path):
+            return None
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
     def why_absent(self, path: str) -> str:
         try:

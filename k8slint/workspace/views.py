@@ -158,6 +158,9 @@ class Snapshot(Workspace):
         workspace, inner = self._route(path)
         return workspace.refusal(inner)
 
+    def stamp(self, path: str) -> tuple[int, ...] | None:
+        return None if is_mounted(path) else self._workspace.stamp(path)
+
     def parent(self, folder: str) -> str | None:
         return None if folder in self._mounts else super().parent(folder)
 

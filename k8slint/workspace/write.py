@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-import shutil
 import stat
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from k8slint.errors import K8slintError
 from k8slint.workspace.base import Workspace
@@ -26,7 +23,8 @@ def write_file(workspace: Workspace, path: str, data: bytes, *, replaces: bytes 
         raise K8slintError(f"{failure}: {reason}")
     try:
         if os.path.exists(full := workspace.absolute(path)) and not os.path.isfile(full):
-            Path(full).write_bytes(data)  # A pipe or a device, which has nothing to lose.
+            with open(full, "wb") as stream:  # A pipe or a device, which has nothing to lose.
+                stream.write(data)
         else:
             replace_file(os.path.realpath(full), data, replaces)
     except BrokenPipeError:
@@ -49,7 +47,10 @@ def replace_file(path: str, data: bytes, expected: bytes | None = None, *, is_du
             if is_durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        current = Path(path).read_bytes() if expected is not None or not can_replace else b""
+        current = b""
+        if expected is not None or not can_replace:
+            with open(path, "rb") as stream:
+                current = stream.read()
         if expected is not None and current not in (expected, data):  # Through a hard link, it may be fixed already.
             raise OSError("it has changed since it was checked")
         if can_replace:
@@ -63,6 +64,8 @@ def replace_file(path: str, data: bytes, expected: bytes | None = None, *, is_du
 
 def _made_like(draft: str, path: str, status: os.stat_result) -> bool:
     """Gives the draft the file's owner, mode and extended attributes. False if that is not allowed."""
+    import shutil
+
     own = os.stat(draft)
     try:
         if (own.st_uid, own.st_gid) != (status.st_uid, status.st_gid):
@@ -97,6 +100,8 @@ def _overwrite(path: str, before: bytes, after: bytes) -> None:
 @contextmanager
 def materialized(files: Mapping[str, bytes]) -> Iterator[str]:
     """A temporary folder that holds just these files. Their paths are relative, and do not lead upwards."""
+    import tempfile
+
     with tempfile.TemporaryDirectory(prefix="k8slint-") as temporary:
         top = os.path.realpath(temporary)
         for folder in {os.path.dirname(path) for path in files}:

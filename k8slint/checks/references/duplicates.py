@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, object_check
 from k8slint.kube.objects import KubeObject
-from k8slint.kube.paths import dig
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope
 
@@ -39,16 +38,16 @@ def _earlier_definitions(scope: Scope) -> dict[KubeObject, KubeObject]:
     earlier = {}
     repeats_by_unit: dict[object, dict[KubeObject, KubeObject]] = defaultdict(dict)
     for obj in scope.objects:
-        if not obj.metadata.get("name") or (scope.ownership and obj.key == "Application.argoproj.io"):
+        metadata, (folder, unit) = obj.metadata, obj.home
+        if not metadata.get("name") or (scope.ownership and obj.key == "Application.argoproj.io"):
             continue
-        hook = dig(obj.metadata, "annotations", "helm.sh/hook")
-        identity = (obj.key, obj.namespace, obj.name, hook)
-        in_unit = first.setdefault((*identity, obj.home.unit), obj)
-        in_folder = first.setdefault((*identity, obj.home.folder), obj)
+        hook = metadata["annotations"].get("helm.sh/hook") if "annotations" in metadata else None
+        in_unit = first.setdefault((obj.key, obj.namespace, obj.name, hook, unit), obj)
+        in_folder = first.setdefault((obj.key, obj.namespace, obj.name, hook, folder), obj)
         if in_unit is not obj:
             earlier[obj] = in_unit
         elif in_folder is not obj and not scope.ownership:
-            repeats_by_unit[obj.home.unit][obj] = in_folder
+            repeats_by_unit[unit][obj] = in_folder
     for repeats in repeats_by_unit.values():
         # A file that repeats this much is another release or variant of a bundle, and only one gets applied.
         if len(repeats) < _SHARED_BY_VARIANTS:

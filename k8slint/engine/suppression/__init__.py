@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from k8slint.catalogue import Catalogue
@@ -15,6 +16,7 @@ from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
 from k8slint.kube.wording import quoted
 from k8slint.parsing.source import Source
+from k8slint.sources.origins import FileOrigin
 from k8slint.workspace.base import Workspace
 
 if TYPE_CHECKING:
@@ -79,15 +81,14 @@ class Suppressions:
         """A file's comments go with the first entry that is made from it."""
         seen_files = set()
         for entry in environment.entries:
-            yield from (
-                (mention, entry) for cover in self._annotations_of(entry).values() for mention in cover.mentions
-            )
+            for cover in self._annotations_of(entry).values():
+                yield from zip(cover.mentions, repeat(entry))
             for source in self._sources_with_comments(entry):
                 # A template's comment may be for a branch that other values take.
                 is_template = entry.render and "/templates/" in f"/{source.name}" and "{{" in source.text
                 if source.name not in seen_files and not is_template:
                     seen_files.add(source.name)
-                    yield from ((mention, entry) for mention in self._comments_in(source))
+                    yield from zip(self._comments_in(source), repeat(entry))
 
     def _covering(self, located: Located) -> Iterator[Cover]:
         problem, entry = located[:2]
@@ -103,7 +104,9 @@ class Suppressions:
 
     def _sources_with_comments(self, entry: Entry) -> list[Source]:
         if (render := entry.render) is None:
-            source = entry.source(entry.origin.name)
+            if not self._is_commented.get(name := entry.origin.name, True) and isinstance(entry.origin, FileOrigin):
+                return []
+            source = entry.source(name)
             return [source] if source and self._has_comments(source) else []
         if render not in self._commented:
             files = sorted(frozenset[str]().union(*(each.inputs for each in render.lineage())))
@@ -114,7 +117,7 @@ class Suppressions:
 
     def _has_comments(self, source: Source) -> bool:
         if source.name not in self._is_commented:
-            self._is_commented[source.name] = source.contains("k8slint:")
+            self._is_commented[source.name] = source.has_directives
         return self._is_commented[source.name]
 
     def _annotations_of(self, entry: Entry) -> dict[str | None, Cover]:
