@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import compress
 from typing import TYPE_CHECKING, TypeAlias
 
-from k8slint.checks.base import Context, Installer, Unchecked
+from k8slint.checks.base import Check, Context, Installer, Unchecked
 from k8slint.config.settings import Settings
 from k8slint.engine.batches import cut_into_batches
 from k8slint.engine.findings import Located, parse_problem
@@ -23,7 +22,7 @@ from k8slint.sources.variables import as_placeholder_note, placeholder_in
 from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
-    from k8slint.engine.outcomes import OutcomeCache, Outcomes
+    from k8slint.engine.outcomes import Outcome, OutcomeCache
     from k8slint.kube.scheduling.fit import EmptyNodes
     from k8slint.sources.secrets import KnownSecrets
 
@@ -100,7 +99,6 @@ class _Judge:
         self._selection = selection
         self._nodes = nodes
         self._verdicts: list[_Verdict] = []
-        self._outcomes: Mapping[Entry, Outcomes] = {}
         self._contexts: dict[tuple[RuleSet, Render | None], Context] = {}
         self._troubles: list[str] = []
         """Of the entry in hand."""
@@ -152,27 +150,25 @@ class _Judge:
         from k8slint.engine.workers import Died
 
         cache, executor = self._outcome_cache(), self._inventory.executor
-        are_new = [not (cache and cache.recall(batch)) for batch in batches]
-        self._outcomes = cache.outcomes if cache else {}
-        new = list(compress(batches, are_new))
+        kept = [cache.recall(batch) if cache else None for batch in batches]
+        new = [batch for batch, outcomes in zip(batches, kept, strict=True) if not outcomes]
 
         def judge(batch: Sequence[Entry]) -> _Judged:
-            results = self._judge_and_locate(batch)
+            results = self._judge_and_locate(batch, cache)
             for index, entry in enumerate(batch):
                 verdict, on_lines = results.get(index, _NOTHING)
-                entry.secrets = known_secrets(entry, [each.location for each in on_lines])
-                if entry.secrets:
-                    results[index] = verdict._replace(secrets=entry.secrets), on_lines
+                if secrets := known_secrets(entry, [each.location for each in on_lines]):
+                    results[index] = verdict._replace(secrets=secrets), on_lines
             if cache and not any(verdict.troubles for verdict, _ in results.values()):
-                cache.keep(batch)
+                cache.keep(batch, results)
             return results
 
         most_processes = sum(map(len, new)) * 2 // _LEAST_FOR_BATCHES if executor.can_fork() else 1
         judged = iter(executor.map("Checking", judge, new, most_processes))
         by_entry: dict[Entry, tuple[_Verdict, list[OnLine]]] = {}
-        for batch, is_new in zip(batches, are_new, strict=True):
-            results = next(judged) if is_new else None
-            if results is None or isinstance(results, Died):
+        for batch, outcomes in zip(batches, kept, strict=True):
+            results = self._replay(batch, outcomes) if outcomes else next(judged)
+            if isinstance(results, Died):
                 results = self._judge_and_locate(batch)
             by_entry |= {batch[index]: result for index, result in results.items()}
         return by_entry
@@ -185,46 +181,67 @@ class _Judge:
         scope, has_nodes = self._environment.scope, self._nodes is not None
         return OutcomeCache(self._inventory, scope, self._settings, self._selection, has_nodes=has_nodes)
 
-    def _judge_and_locate(self, entries: Sequence[Entry]) -> _Judged:
+    def _replay(self, batch: Sequence[Entry], outcomes: Sequence[Outcome]) -> _Judged:
+        self._inventory.executor.check_cancelled()
+        results = {}
+        for index, (entry, (afresh, found, result)) in enumerate(zip(batch, outcomes, strict=True)):
+            if afresh and found is None:
+                result = self._judge_and_locate([entry], only=afresh).get(0)
+            elif afresh and (self._run_checks(entry, only=afresh) != found or self._troubles):
+                self._troubles.clear()  # They will come again.
+                result = self._judge_and_locate([entry]).get(0)
+            if result:
+                results[index] = result
+        return results
+
+    def _judge_and_locate(
+        self, entries: Sequence[Entry], cache: OutcomeCache | None = None, only: Sequence[int] = ()
+    ) -> _Judged:
+        """`cache` watches the checks. `only` chooses among them, by position."""
         results = {}
         for index, entry in enumerate(entries):
-            if any(verdict := self._verdict(entry)) or entry.errors:
+            if any(verdict := self._verdict(entry, cache, only)) or entry.errors:
                 results[index] = verdict, self._locate(entry, verdict)
                 verdict.problems.clear()  # They may name other objects, which a worker must not send.
         return results
 
-    def _verdict(self, entry: Entry) -> _Verdict:
+    def _verdict(self, entry: Entry, cache: OutcomeCache | None = None, only: Sequence[int] = ()) -> _Verdict:
         self._inventory.executor.check_cancelled()
-        rules = self._selection.for_paths(entry.origin.name)
         problems, not_checked = list(entry.problems), list[NotChecked]()
         if obj := entry.obj:
-            for item in self._run_checks(obj, entry, rules):
+            for item in self._run_checks(entry, cache, only):
                 if isinstance(item, Unchecked):
                     not_checked.append(NotChecked(entry.origin.name, f"{obj}: {item.reason}", item.category))
                 elif obj.is_readable(item.path):
                     problems.append(item)
         if problems:
             kept = self._past_placeholders(problems, obj) if obj else problems
-            problems = [problem for problem in kept if problem.rule in rules.severities]
+            severities = self._selection.for_paths(entry.origin.name).severities
+            problems = [problem for problem in kept if problem.rule in severities]
         verdict = _Verdict(problems, not_checked, self._troubles[:], entry.secrets)
         self._troubles.clear()
         return verdict
 
     def _locate(self, entry: Entry, verdict: _Verdict) -> list[OnLine]:
-        locator, on_lines = self._outcomes.get(entry, entry), []
+        on_lines = []
         for problem in verdict.problems:
             self._inventory.executor.check_cancelled()
-            if on_line := put_on_line(problem, self._rules[problem.rule], entry, locator, self._inventory.entry_of):
+            if on_line := put_on_line(problem, self._rules[problem.rule], entry, self._inventory.entry_of):
                 on_lines.append(on_line)
         return on_lines + [OnLine(parse_problem(error, entry), entry.locate_error(error)) for error in entry.errors]
 
-    def _run_checks(self, obj: KubeObject, entry: Entry, rules: RuleSet) -> list[Problem | Unchecked]:
+    def _run_checks(
+        self, entry: Entry, cache: OutcomeCache | None = None, only: Sequence[int] = ()
+    ) -> list[Problem | Unchecked]:
+        obj, rules = entry.obj, self._selection.for_paths(entry.origin.name)
+        assert obj
         context = self._contexts.get((rules, entry.render)) or self._new_context(rules, entry.render)
         checks = rules.checks_for(obj, context.scope)
         found: list[Problem | Unchecked] = []
-        if outcomes := self._outcomes.get(entry):
-            context = outcomes.context(context)
-        for check in outcomes.due(checks, found) if outcomes else checks:
+        due: Iterable[Check] = map(checks.__getitem__, only) if only else checks
+        if cache:
+            context, due = cache.watched(context), cache.watching(entry, checks, found)
+        for check in due:
             try:
                 found += check.run(obj, context)
             except Exception as error:
@@ -289,7 +306,7 @@ def _batches_of(entries: Sequence[Entry]) -> list[list[Entry]]:
 
 
 def _name_of(entry: Entry) -> str:
-    return f"{entry.origin.name} {entry.obj}"
+    return f"{entry.origin.name} {entry.obj and entry.obj.name}"
 
 
 def _start_value_checks(

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Protocol
 
 from k8slint.catalogue import Rule
 from k8slint.engine.inventory import Entry
 from k8slint.kube.objects import KubeObject
-from k8slint.kube.paths import FieldPath, dig
+from k8slint.kube.paths import dig
 from k8slint.kube.problems import Problem
 from k8slint.results import Related
 from k8slint.sources.origins import Location
@@ -26,16 +25,8 @@ class OnLine(NamedTuple):
     related: tuple[Related, ...] = ()
 
 
-class Locator(Protocol):
-    """An entry, or what remembers its answers."""
-
-    def locate(self, path: FieldPath, *, on_key: bool = False) -> Location: ...
-
-
-def put_on_line(
-    problem: Problem, rule: Rule, entry: Entry, locator: Locator, entry_of: Mapping[KubeObject, Entry]
-) -> OnLine | None:
-    location = locator.locate(problem.path, on_key=problem.on_key)
+def put_on_line(problem: Problem, rule: Rule, entry: Entry, entry_of: Mapping[KubeObject, Entry]) -> OnLine | None:
+    location = entry.locate(problem.path, on_key=problem.on_key)
     if not (entry.render or problem.related):
         return OnLine(problem, location)
     if location.is_foreign and not location.hint and rule.severity != "error":

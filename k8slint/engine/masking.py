@@ -72,6 +72,7 @@ class Masking:
 
     def __init__(self, inventories: Sequence[Inventory], entries: Iterable[Entry] = ()) -> None:
         self._workspace = inventories[-1].tools.workspace
+        self._harmless: set[str] = set()
         self._spans: dict[FileOrigin, Spans] = {}
         self._found: dict[KubeObject, _ByPath] = {}
         versions = [
@@ -183,12 +184,15 @@ class Masking:
     def _record(self, value: Any) -> Any:
         """The very same value if it holds no secret."""
         if isinstance(value, str):
-            return self._search.masked(value)
+            if (masked := self._search.masked(value)) is value:
+                self._harmless.add(value)
+            return masked
         if isinstance(value, Record):
             changes = {
-                name: masked
+                name: shown
                 for name, item in vars(value).items()
-                if item and name not in _NEVER_MASKED and (masked := self._record(item)) is not item
+                if item and type(item) is not int and not (type(item) is str and item in self._harmless)
+                if name not in _NEVER_MASKED and (shown := self._record(item)) is not item
             }
             return value._replace(**changes) if changes else value
         if type(value) in (tuple, list):

@@ -6,24 +6,23 @@ Whether it did is watched as it runs, so no check has to declare it. Every other
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 from k8slint.checks.base import Check, Context, Unchecked
 from k8slint.config.settings import Settings
 from k8slint.engine.batches import load_options
 from k8slint.engine.inventory import Entry, Inventory
-from k8slint.engine.records import pack, records_of
+from k8slint.engine.records import digest_of, pack, records_of
 from k8slint.engine.selection import RuleSet, Selection
 from k8slint.kube.custom.definitions import CRD, definitions_by_key
 from k8slint.kube.gitops import FLUX_KUSTOMIZATION
 from k8slint.kube.objects import KubeObject
-from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Problem
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Workload
-from k8slint.sources.origins import FileOrigin, Location
+from k8slint.sources.origins import FileOrigin
 
 _SETUP_KINDS = (CRD, "LimitRange", "RuntimeClass", FLUX_KUSTOMIZATION)
 """The checks of most objects ask for these, and people seldom edit them. Their files are a part of every key."""
@@ -91,54 +90,12 @@ class _WatchedScope(_Tripwire):
         return self._scope.workloads(obj)
 
 
-class Outcomes:
-    """Of the checks of one entry, and where its problems stand."""
+Outcome: TypeAlias = tuple[tuple[int, ...], list[Problem | Unchecked] | None, Any]
+"""Of one entry: the checks that must run afresh, what they found, and a result that holds while they find the same.
 
-    __slots__ = ("_entry", "_watch", "by_check", "locations")
-
-    def __init__(
-        self,
-        entry: Entry,
-        by_check: dict[int, list[Problem] | None],
-        locations: dict[tuple[FieldPath, bool], Location],
-        watch: _Watch | None = None,
-    ) -> None:
-        """With a watch they are being recorded. Without, they come from the cache."""
-        self.by_check = by_check
-        """None for a check that must run afresh. One that is absent found nothing."""
-        self.locations = locations
-        self._entry = entry
-        self._watch = watch
-
-    def context(self, context: Context) -> Context:
-        return self._watch.over(context) if self._watch else context
-
-    def due(self, checks: Sequence[Check], found: list[Problem | Unchecked]) -> Iterator[Check]:
-        """The checks to run. The caller adds what each finds to `found`, and this adds what is known already."""
-        return self._record(self._watch, checks, found) if self._watch else self._replay(checks, found)
-
-    def locate(self, path: FieldPath, *, on_key: bool = False) -> Location:
-        if (path, on_key) not in self.locations:
-            self.locations[path, on_key] = self._entry.locate(path, on_key=on_key)
-        return self.locations[path, on_key]
-
-    def _replay(self, checks: Sequence[Check], found: list[Problem | Unchecked]) -> Iterator[Check]:
-        for index, problems in self.by_check.items():
-            if problems:
-                found += problems
-            else:
-                yield checks[index]
-
-    def _record(self, watch: _Watch, checks: Sequence[Check], found: list[Problem | Unchecked]) -> Iterator[Check]:
-        for index, check in enumerate(checks):
-            watch.has_strayed, before = check.is_own, len(found)
-            yield check
-            if watch.has_strayed:
-                self.by_check[index] = None
-            elif items := found[before:]:
-                # The others name another object, or depend on what is installed.
-                own = [it for it in items if isinstance(it, Problem) and not any(also.owner for also in it.related)]
-                self.by_check[index] = own if len(own) == len(items) else None
+If they found something that names another object, whose lines may move, no result holds. Then the second part is None,
+and the first has every check that found anything.
+"""
 
 
 class OutcomeCache:
@@ -147,7 +104,6 @@ class OutcomeCache:
     def __init__(
         self, inventory: Inventory, scope: Scope, settings: Settings, selection: Selection, *, has_nodes: bool
     ) -> None:
-        self.outcomes: dict[Entry, Outcomes] = {}
         self._records = records_of(inventory.tools)
         self._digests = inventory.digests
         self._selection = selection
@@ -156,38 +112,62 @@ class OutcomeCache:
         self._rules_key = cache(self._key_of_rules)
         self._keys: dict[Entry, str] = {}
         """By the first entry of each batch."""
+        self._watched: dict[Entry, tuple[tuple[int, ...], list[Problem | Unchecked] | None]] = {}
         setup = [self._identity(inventory.entry_of[obj]) for key in _SETUP_KINDS for obj in scope.of_kind(key)]
         shared = (setup, load_options(settings), settings.custom_workloads, has_nodes)
         self._shared_key = self._records.key(*shared) if all(setup) else None
 
-    def recall(self, batch: Sequence[Entry]) -> bool:
-        """Adds the batch's outcomes. False if the cache has none, and they are blank ones that will be recorded."""
-        identities = [self._identity(entry) for entry in batch]
+    def recall(self, batch: Sequence[Entry]) -> list[Outcome] | None:
+        identities = list(map(self._identity, batch))
         if not (self._shared_key and all(identities)):
-            return False
-        rules = [self._rules_key(self._selection.for_paths(entry.origin.name)) for entry in batch]
-        self._keys[batch[0]] = key = self._records.key("outcomes", self._shared_key, identities, rules)
-        if not (kept := self._records.get(key)):
-            self.outcomes |= {entry: Outcomes(entry, {}, {}, self._watch) for entry in batch}
-            return False
-        for entry, (by_check, locations, secrets) in zip(batch, kept, strict=True):
-            self.outcomes[entry] = Outcomes(entry, by_check, locations)
-            entry.secrets = secrets
-        return True
+            return None
+        files = dict.fromkeys(entry.origin.name for entry in batch)
+        rules = [self._rules_key(self._selection.for_paths(file)) for file in files]
+        digest = digest_of("\0".join(identities + rules).encode(errors="surrogatepass"))
+        self._keys[batch[0]] = key = self._records.key("outcomes", self._shared_key, digest)
+        kept: list[Outcome] | None = self._records.get(key)
+        return kept
 
-    def keep(self, batch: Sequence[Entry]) -> None:
+    def watched(self, context: Context) -> Context:
+        return self._watch.over(context)
+
+    def watching(self, entry: Entry, checks: Sequence[Check], found: list[Problem | Unchecked]) -> Iterator[Check]:
+        """The caller runs each check in the `watched` context, and adds what it finds to `found`."""
+        watch, afresh, lasting, volatile = self._watch, [], [], []
+        for index, check in enumerate(checks):
+            watch.has_strayed, before = check.is_own, len(found)
+            yield check
+            if watch.has_strayed or (len(found) > before and not all(map(_is_lasting, found[before:]))):
+                afresh.append(index)
+                volatile += found[before:]
+            elif len(found) > before:
+                lasting.append(index)
+        is_held = not any(map(_names_another, volatile))
+        self._watched[entry] = (tuple(afresh), volatile) if is_held else (tuple(sorted(afresh + lasting)), None)
+
+    def keep(self, batch: Sequence[Entry], results: Mapping[int, object]) -> None:
         """Once its checks have run. A worker may call it."""
+        outcomes = [(*self._watched.pop(entry, ((), None)), results.get(index)) for index, entry in enumerate(batch)]
         if key := self._keys.get(batch[0]):
-            pairs = ((self.outcomes[entry], entry.secrets) for entry in batch)
-            self._records.put(key, pack([(each.by_check, each.locations, secrets) for each, secrets in pairs]))
+            self._records.put(key, pack(outcomes))
 
-    def _identity(self, entry: Entry) -> tuple[object, ...] | None:
-        """None for what no file holds, such as standard input."""
+    def _identity(self, entry: Entry) -> str:
+        """Empty for what no file holds, such as standard input."""
         origin = entry.origin
-        if isinstance(origin, FileOrigin) and (digest := self._digests.get(origin.name)):
-            return origin.name, digest, origin.document.start, entry.prefix, entry.obj is None
-        return None
+        if isinstance(origin, FileOrigin) and (digest := self._digests.get(name := origin.source.name)):
+            rare = f"{entry.prefix} {entry.problems}" if entry.prefix or entry.problems else ""
+            return f"{name}\0{digest} {origin.document.start} {not entry.obj} {rare}"
+        return ""
 
     def _key_of_rules(self, rules: RuleSet) -> str:
         checks = [check.rules for check in rules.checks_within(self._scope)]
         return self._records.key(rules.severities, rules.options, rules.selected, checks)
+
+
+def _is_lasting(item: Problem | Unchecked) -> bool:
+    """What is not checked may depend on what is installed."""
+    return isinstance(item, Problem) and not _names_another(item)
+
+
+def _names_another(item: Problem | Unchecked) -> bool:
+    return isinstance(item, Problem) and any(also.owner for also in item.related)

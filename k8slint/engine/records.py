@@ -50,6 +50,9 @@ def unpack(packed: bytes) -> Any:
 
 
 _PLAIN_DATA = {
+    "k8slint.checks.base": ("Unchecked",),
+    "k8slint.engine.judging": ("_Verdict",),
+    "k8slint.engine.locating": ("OnLine",),
     "k8slint.kube.objects": ("Home", "KubeObject", "PodTemplate"),
     "k8slint.kube.paths": ("FieldPaths",),
     "k8slint.kube.problems": ("Edit", "Fix", "Problem", "SeeAlso"),

@@ -61,7 +61,7 @@ class Session:
         """Reads and renders what the paths hold in `settings.workspace`."""
         inventory = self.empty_inventory(paths, settings)
         context = find_context(settings)
-        inputs = find_inputs(paths, settings, context)
+        inputs = find_inputs(paths, settings, context, inventory.tools.workspace)
         inventory.is_whole = inputs.is_whole
         inventory.troubles += (*inputs.troubles, *context.troubles)
         if len(inputs.files) >= _LEAST_FOR_INDEX and not (settings.no_cache or self.memory):

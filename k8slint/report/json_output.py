@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from json.encoder import encode_basestring_ascii as _quoted
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 VERSION = 1
 
-_SCALARS: dict[type, Callable[[Any], str]] = {str: _quoted, int: str, type(None): lambda _: "null"}
+_word = {None: "null", True: "true", False: "false"}.__getitem__
+_SCALARS: dict[type, Callable[[Any], str]] = {str: lru_cache(1024)(_quoted), int: repr, type(None): _word, bool: _word}
 
 
 def render_findings(result: LintResult) -> str:
@@ -49,6 +50,8 @@ def _indented(value: Any, newline: str) -> str:
     """As `json.dumps(value, indent=2)`, which has no C code before Python 3.14 and takes five times as long."""
     if write := _SCALARS.get(type(value)):
         return write(value)
+    if type(value) is tuple and not value:
+        return "[]"
     inner = newline + "  "
     if isinstance(value, Record):
         items = map(vars(value).get, value._public_fields)

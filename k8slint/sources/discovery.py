@@ -45,13 +45,16 @@ class ContextFiles(NamedTuple):
     troubles: tuple[str, ...]
 
 
-def find_inputs(paths: Sequence[str], settings: Settings, context: ContextFiles) -> Inputs:
+def find_inputs(
+    paths: Sequence[str], settings: Settings, context: ContextFiles, snapshot: Workspace | None = None
+) -> Inputs:
+    """Folders are listed through `snapshot`, which keeps the lists for the rest of the run."""
     workspace = settings.workspace
     streams = [path for path in paths if path == "-" or (isinstance(workspace, Disk) and workspace.is_pipe(path))]
     named = [path for path in paths or ["."] if path not in streams]
     are_folders = [bool(path) and workspace.is_folder(path) for path in named]
     troubles: list[str] = []
-    files = _files(workspace, named, settings.exclude, troubles)
+    files = _files(snapshot or workspace, named, settings.exclude, troubles)
     return Inputs(
         given=frozenset(workspace.name(path) for path in named if path),
         files=tuple(path for real_name, path in files.items() if real_name not in context.real_names),
@@ -124,12 +127,10 @@ def find_deployer_files(
     readers = dict.fromkeys(inputs.files, snapshot)
 
     def is_deployer_file(file: str) -> bool:
+        if known and file in known:
+            return known[file]
         try:
-            return (
-                known[file]
-                if known and file in known
-                else names_a_deployer((readers.get(file) or workspace).read(file))
-            )
+            return names_a_deployer((readers.get(file) or workspace).read(file))
         except K8slintError:
             return False
 

@@ -7,6 +7,7 @@ from k8slint.workspace.base import Workspace, file_name, folder_of
 CHART_FILE = "Chart.yaml"
 KUSTOMIZATION_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+_MARKS = frozenset(map(str.lower, (CHART_FILE, *KUSTOMIZATION_FILES)))
 _CHART_FOLDERS = ("templates", "crds", "charts", "files", "ci")
 
 
@@ -47,7 +48,7 @@ class Layout:
         if folder not in self._charts:
             above = self._workspace.parent(folder)
             outer = self.charts_around(above) if above else ()
-            if self._workspace.is_file(f"{folder}/{CHART_FILE}"):
+            if self._may_have_marks(folder) and self._workspace.is_file(f"{folder}/{CHART_FILE}"):
                 is_subchart = bool(outer) and folder_of(folder) == self._workspace.join(outer[0], "charts")
                 outer = (folder, *outer) if is_subchart else (folder,)
             self._charts[folder] = outer
@@ -56,6 +57,11 @@ class Layout:
     def is_under_kustomization(self, folder: str) -> bool:
         if folder not in self._kustomized:
             above = self._workspace.parent(folder)
-            is_here = kustomization_in(self._workspace, folder)
+            is_here = self._may_have_marks(folder) and kustomization_in(self._workspace, folder)
             self._kustomized[folder] = bool(is_here or (above and self.is_under_kustomization(above)))
         return self._kustomized[folder]
+
+    def _may_have_marks(self, folder: str) -> bool:
+        """Some file systems ignore letter case."""
+        names = self._workspace.if_listed(folder)
+        return names is None or not _MARKS.isdisjoint(map(str.lower, names))

@@ -27,6 +27,7 @@ class Workspace(ABC):
     def __init__(self, root: str) -> None:
         self.root = root
         self._repositories: dict[str, str | None] = {}
+        self._parents: dict[str, str | None] = {}
 
     @abstractmethod
     def read(self, path: str) -> bytes:
@@ -46,6 +47,10 @@ class Workspace(ABC):
 
     def refusal(self, path: str) -> str | None:
         """Why the path may not be read or written, as a clause."""
+        return None
+
+    def if_listed(self, folder: str) -> dict[str, Listed] | None:
+        """As `list`, but only where that costs nothing."""
         return None
 
     def stamp(self, path: str) -> tuple[int, ...] | None:
@@ -107,8 +112,10 @@ class Workspace(ABC):
 
     def parent(self, folder: str) -> str | None:
         """None for the top of a repository, or of the file system."""
-        above = self.join(folder, "..")
-        return None if folder in (above, self.repository(folder)) else above
+        if folder not in self._parents:
+            above = self.join(folder, "..")
+            self._parents[folder] = None if folder in (above, self.repository(folder)) else above
+        return self._parents[folder]
 
     def upwards(self, folder: str) -> Iterator[str]:
         above: str | None = folder
@@ -118,7 +125,7 @@ class Workspace(ABC):
 
 
 def folder_of(path: str) -> str:
-    return posixpath.dirname(path) or "."
+    return path.rpartition("/")[0].rstrip("/") or posixpath.dirname(path) or "."  # The first is five times as quick.
 
 
 def file_name(path: str) -> str:

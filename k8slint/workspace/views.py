@@ -146,6 +146,9 @@ class Snapshot(Workspace):
         workspace, inner = self._route(folder)
         return self.once(workspace.list, inner)
 
+    def if_listed(self, folder: str) -> dict[str, Listed] | None:
+        return self._known.get((self._workspace.list, folder))
+
     def resolve(self, path: str) -> str:
         if not is_mounted(path):
             return self.once(self._workspace.resolve, path)

@@ -42,14 +42,19 @@ def test_workers_keep_the_order_and_one_that_dies_fails_only_its_own_item():
 import os, signal
 from k8slint.engine.executor import Executor
 
+wait, go = os.pipe()
+
 def work(number):
+    if number == 0:
+        os.read(wait, 1)  # The main process starts here, and the worker at the end.
     if number == 3:
+        os.write(go, b"!")
         os.kill(os.getpid(), signal.SIGKILL)
     return number
 
-print(list(Executor(2).map("Testing", work, range(6), 6)))
+print(Executor(2).map("Testing", work, range(6), 6))
 """
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=60)
     assert result.stdout == "[0, 1, 2, Died(status=-9), 4, 5]\n"
 
 
