@@ -135,7 +135,7 @@ class LintResult(RunResult, kw_only=True):
     suppressed: int
 
     def count(self, severity: Severity) -> int:
-        return sum(finding.severity == severity for finding in self.findings)
+        return [finding.severity for finding in self.findings].count(severity)
 
 
 class FixSummary(NamedTuple):

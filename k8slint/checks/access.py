@@ -105,7 +105,7 @@ def admin_binding(binding: KubeObject, context: Context) -> Iterator[Problem]:
 
 
 def _grants_everything(rule: Json) -> bool:
-    wild = all("*" in rule.get(field, ()) for field in ("apiGroups", "resources", "verbs"))
+    wild = "*" in rule.get("verbs", ()) and "*" in rule.get("resources", ()) and "*" in rule.get("apiGroups", ())
     return wild and not rule.get("resourceNames")
 
 
@@ -171,7 +171,7 @@ def _accounts_in(binding: KubeObject) -> Iterator[tuple[int, str, str]]:
 
 def _accounts_by_place(scope: Scope) -> dict[tuple[str, object], KubeObject]:
     """By name, and by file or render as well as by folder."""
-    accounts = (obj for obj in scope.objects if obj.key == "ServiceAccount")
+    accounts = scope.own_of_kind("ServiceAccount")
     return {(obj.name, place): obj for obj in accounts for place in (obj.home.unit, obj.home.folder)}
 
 
@@ -181,5 +181,5 @@ def _grant(binding: KubeObject, name: str, namespace: str | None) -> tuple[str |
 
 
 def _grants(scope: Scope) -> set[tuple[str | None, ...]]:
-    bindings = (obj for obj in scope.objects if obj.key in _BINDINGS)
+    bindings = scope.own_of_kind(*_BINDINGS)
     return {_grant(obj, name, namespace) for obj in bindings for _, name, namespace in _accounts_in(obj)}

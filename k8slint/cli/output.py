@@ -102,7 +102,7 @@ def _write(stream: TextIO | None, text: str) -> None:
         return
     erase_progress()
     encoding = stream.encoding or "utf-8"
-    text = text.encode(encoding, "backslashreplace").decode(encoding)
+    text = text if text.isascii() else text.encode(encoding, "backslashreplace").decode(encoding)
     try:
         stream.write(text if _wants_colour(stream) else unstyle(text))
         stream.flush()

@@ -34,6 +34,8 @@ class Invocation:
 
 
 _invocations: list[Invocation] = []
+_last_ended: list[Invocation] = []
+"""Keeps what was read until the process ends, which is quicker than freeing it."""
 
 
 @contextmanager
@@ -45,7 +47,7 @@ def invoked(disk: Disk, jobs: int | None = None, *, fails_on_unchecked: bool = F
         try:
             yield _invocations[-1]
         finally:
-            _invocations.pop()
+            _last_ended[:] = [_invocations.pop()]
             bar.erase()
 
 

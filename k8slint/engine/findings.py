@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from binascii import crc32
 from collections.abc import Sequence
+from functools import lru_cache
 
 from k8slint.catalogue import Rule
 from k8slint.engine.inventory import Entry
@@ -81,7 +82,7 @@ def make_finding(sharing: Sequence[Located], rule: Rule, severity: Severity, fin
         container=container_at(obj, problem.path) if obj else None,
         path=format_path(problem.path) or None,
         related=(*related, *location.related),
-        fix=FixOffer(fix.safe, fix.description) if fix and _can_be_made(fix, entry) else None,
+        fix=_offer(fix.safe, fix.description) if fix and _can_be_made(fix, entry) else None,
         fingerprint=fingerprint,
         renders=tuple(renders),
         environments=tuple(environments),
@@ -91,6 +92,9 @@ def make_finding(sharing: Sequence[Located], rule: Rule, severity: Severity, fin
 
 def _can_be_made(fix: Fix, entry: Entry) -> bool:
     return all((target := entry.edit_target(edit.path)) and target.allows(edit) for edit in fix.edits)
+
+
+_offer = lru_cache(maxsize=256)(FixOffer)
 
 
 def identity(located: Located, workspace: Workspace, root: str) -> Identity:
@@ -111,4 +115,4 @@ def field_name(obj: KubeObject, path: FieldPath) -> str:
 def fingerprint_of(parts: tuple[str, ...], occurrence: int) -> str:
     """Two CRCs give 64 bits without the start-up cost of hashlib. Nothing here needs to resist an attacker."""
     data = "\0".join((*parts, str(occurrence))).encode(errors="surrogatepass")
-    return f"{crc32(data):08x}{crc32(data[::-1]):08x}"
+    return (crc32(data) << 32 | crc32(data[::-1])).to_bytes(8, "big").hex()

@@ -56,7 +56,7 @@ class Scope:
         self._is_whole = is_whole
         self._blind_spots = {home.folder[:-1] for home in blind_spots}
         self._by_key: dict[str, list[KubeObject]] = defaultdict(list)
-        self._by_name: dict[tuple[str, str], list[KubeObject]] = defaultdict(list)
+        self._by_name: dict[str, dict[str, list[KubeObject]]] = {}
         self._copies: dict[tuple[str, str], Namesakes] = {}
         self._workloads: dict[KubeObject, list[Workload]] = {}
         self._operated: dict[KubeObject, list[Workload]] = {}
@@ -64,7 +64,6 @@ class Scope:
         self._derived: dict[Callable[[Scope], Any], Any] = {}
         for obj in objects:
             self._by_key[obj.key].append(obj)
-            self._by_name[obj.key, obj.name].append(obj)
 
     def derived(self, build: Callable[[Scope], T]) -> T:
         """`build(self)`, computed once. For an index that a rule would otherwise rebuild for each object."""
@@ -81,6 +80,10 @@ class Scope:
         own = self._by_key.get(key, [])
         return own + self.outer.of_kind(key) if self.outer else own
 
+    def own_of_kind(self, *keys: str) -> list[KubeObject]:
+        """Without those of `outer`."""
+        return [obj for key in keys for obj in self._by_key.get(key, ())]
+
     def find(self, key: str, name: str, near: KubeObject, namespace: str | None = None) -> list[KubeObject]:
         """The object that `near` means by this name, in its own namespace unless another is given.
 
@@ -88,7 +91,7 @@ class Scope:
         """
         namespace = namespace or near.namespace
         if (key, name) not in self._copies:
-            self._copies[key, name] = Namesakes(self._by_name.get((key, name), []))
+            self._copies[key, name] = Namesakes(self._names_of(key).get(name, []))
         found = self._copies[key, name].nearest(near, namespace)
         return self.outer.find(key, name, near, namespace) if self.outer and not found else found
 
@@ -144,6 +147,13 @@ class Scope:
         yield from self.derived(_workloads_by_label).matching_any(selectors)
         if self.outer:
             yield from self.outer.selected_by_any(selectors)
+
+    def _names_of(self, key: str) -> dict[str, list[KubeObject]]:
+        if key not in self._by_name:
+            by_name = self._by_name[key] = {}
+            for obj in self._by_key.get(key, ()):
+                by_name.setdefault(obj.name, []).append(obj)
+        return self._by_name[key]
 
     def _workload(self, obj: KubeObject, pod: PodTemplate) -> Workload:
         name = pod.spec.get("runtimeClassName")
@@ -230,12 +240,11 @@ def _is_within(folder: tuple[str, ...], top: tuple[str, ...]) -> bool:
 
 def _policies_by_namespace(scope: Scope) -> dict[tuple[str, str | None], list[KubeObject]]:
     index = defaultdict(list)
-    for obj in scope.objects:
-        if obj.key in ("LimitRange", "ResourceQuota"):
-            index[obj.key, obj.namespace].append(obj)
+    for obj in scope.own_of_kind("LimitRange", "ResourceQuota"):
+        index[obj.key, obj.namespace].append(obj)
     return index
 
 
 def _workloads_by_label(scope: Scope) -> LabelIndex[Workload]:
-    workloads = (workload for obj in scope.objects for workload in scope.written_workloads(obj))
+    workloads = (workload for obj in scope.objects if obj.pods for workload in scope.written_workloads(obj))
     return LabelIndex((workload, workload.obj.namespace, workload.pod.labels) for workload in workloads)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from functools import cache, lru_cache
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain, repeat
 from json.encoder import encode_basestring_ascii as _quoted
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +16,6 @@ if TYPE_CHECKING:
     from k8slint.summaries import ResourcesResult
 
 VERSION = 1
-
-_word = {None: "null", True: "true", False: "false"}.__getitem__
-_SCALARS: dict[type, Callable[[Any], str]] = {str: lru_cache(1024)(_quoted), int: repr, type(None): _word, bool: _word}
 
 
 def render_findings(result: LintResult) -> str:
@@ -43,34 +41,42 @@ def render_document(result: RunResult, body: dict[str, Any], summary: dict[str, 
 
 def json_text(document: Any) -> str:
     """Pure ASCII, and without the `##[` that a CI runner takes for a command even inside a line."""
-    return _indented(document, "\n").replace("##", "#\\u0023") + "\n"
+    pieces: list[str] = []
+    _add(document, "\n", pieces)
+    text = "".join([*pieces, "\n"])
+    return text.replace("##", "#\\u0023") if "#" in text else text
 
 
-def _indented(value: Any, newline: str) -> str:
+def _add(value: Any, newline: str, pieces: list[str]) -> None:
     """As `json.dumps(value, indent=2)`, which has no C code before Python 3.14 and takes five times as long."""
-    if write := _SCALARS.get(type(value)):
-        return write(value)
-    if type(value) is tuple and not value:
-        return "[]"
     inner = newline + "  "
     if isinstance(value, Record):
-        items = map(vars(value).get, value._public_fields)
-        return _template(value._public_fields, newline) % tuple(
-            [write(item) if (write := _SCALARS.get(type(item))) else _indented(item, inner) for item in items]
-        )
-    if isinstance(value, (list, tuple)):
-        return _enclosed("[]", [_indented(item, inner) for item in value], newline) if value else "[]"
-    if isinstance(value, dict):
-        pairs = [f"{_quoted(str(key))}: {_indented(item, inner)}" for key, item in value.items()]
-        return _enclosed("{}", pairs, newline) if value else "{}"
-    return json.dumps(value)
+        heads, items, end = _heads(value._public_fields, inner), map(vars(value).get, value._public_fields), "}"
+        pairs: Iterable[tuple[str, Any]] = zip(heads, items)  # noqa: B905  (The keyword would take a tenth of the time.)
+    elif isinstance(value, dict) and value:
+        pairs, end = zip(_heads(tuple(value), inner), value.values(), strict=True), "}"
+    elif isinstance(value, (list, tuple)) and value:
+        pairs, end = zip(chain([f"[{inner}"], repeat(f",{inner}")), value, strict=False), "]"
+    else:
+        pieces.append(json.dumps(value))
+        return
+    for head, item in pairs:
+        pieces.append(head)
+        if type(item) is str:
+            pieces.append(_quoted(item))
+        elif item is None:
+            pieces.append("null")
+        elif type(item) is int:
+            pieces.append(f"{item}")
+        elif type(item) is tuple and not item:
+            pieces.append("[]")
+        elif type(item) is bool:
+            pieces.append("true" if item else "false")
+        else:
+            _add(item, inner, pieces)
+    pieces.append(newline + end)
 
 
-@cache
-def _template(names: tuple[str, ...], newline: str) -> str:
-    return _enclosed("{}", [f'"{name}": %s' for name in names], newline)
-
-
-def _enclosed(brackets: str, items: list[str], newline: str) -> str:
-    inner = newline + "  "
-    return f"{brackets[0]}{inner}{(',' + inner).join(items)}{newline}{brackets[1]}"
+@lru_cache(maxsize=256)
+def _heads(keys: tuple[str, ...], newline: str) -> list[str]:
+    return [f"{',' if index else '{'}{newline}{_quoted(str(key))}: " for index, key in enumerate(keys)]

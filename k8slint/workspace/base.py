@@ -106,7 +106,8 @@ class Workspace(ABC):
         """The top folder of the Git repository that holds the folder."""
         if folder not in self._repositories:
             above = self.join(folder, "..")
-            is_top = os.path.exists(self.absolute(f"{folder}/.git"))
+            may_be_top = ".git" in (self.if_listed(folder) or (".git",))
+            is_top = may_be_top and os.path.exists(self.absolute(f"{folder}/.git"))
             self._repositories[folder] = folder if is_top else None if above == folder else self.repository(above)
         return self._repositories[folder]
 

@@ -12,6 +12,7 @@ from k8slint.workspace.write import replace_file
 
 MOST_BYTES = 512 << 20
 _SHELVES = 16
+_CHECK_BYTES = 4
 
 
 def cache_folder() -> str:
@@ -64,15 +65,17 @@ class Cache:
         if self._folder is None:
             return None
         try:
-            with open(path := os.path.join(self._folder, key[0], key), "rb") as stream:
-                stored_key, packed = stream.read(len(key)), stream.read()
-            data = zlib.decompress(packed, bufsize=len(packed))
+            with open(path := os.path.join(self._folder, key[0], key), "rb", buffering=0) as stream:
+                head, body = stream.read(len(key) + _CHECK_BYTES + 1), stream.read()
+            if head != _head(key, body, is_compressed=head.endswith(b"\1")):
+                return None
+            data = zlib.decompress(body) if head[-1] else body
         except (OSError, zlib.error):
             self._grown.add(os.path.dirname(path))  # It will be put there, perhaps by a worker.
             return None
         with suppress(OSError):
             os.utime(path)
-        return data if stored_key == key.encode() else None
+        return data
 
     def put(self, key: str, data: bytes, *, is_compressed: bool = True) -> None:
         if self._folder:
@@ -80,7 +83,8 @@ class Cache:
                 os.makedirs(shelf := os.path.join(self._folder, key[0]), 0o700, exist_ok=True)
                 self._grown.add(shelf)
                 path = os.path.join(shelf, key)
-                replace_file(path, key.encode() + zlib.compress(data, int(is_compressed)), is_durable=False)
+                body = zlib.compress(data, 1) if is_compressed else data
+                replace_file(path, _head(key, body, is_compressed=is_compressed) + body, is_durable=False)
                 os.chmod(path, 0o600)
 
     def trim(self) -> None:
@@ -91,6 +95,10 @@ class Cache:
                 for entry in sorted(listing, key=lambda entry: entry.stat().st_mtime, reverse=True):
                     if (size := size + entry.stat().st_size) > self._most_bytes // _SHELVES:
                         os.unlink(entry.path)
+
+
+def _head(key: str, body: bytes, *, is_compressed: bool) -> bytes:
+    return key.encode() + zlib.crc32(body).to_bytes(_CHECK_BYTES, "big") + bytes([is_compressed])
 
 
 def _is_private(folder: str, workspace: Workspace) -> bool:

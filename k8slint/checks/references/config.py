@@ -181,8 +181,8 @@ def generated_for(kind: str, name: str, near: KubeObject, scope: Scope) -> KubeO
 def _generated(scope: Scope) -> dict[str, list[tuple[str, KubeObject]]]:
     """By file or render, each with its name before the hash was added."""
     generated: dict[str, list[tuple[str, KubeObject]]] = {}
-    for obj in scope.objects:
-        if obj.key in _KINDS.values() and (hashed := re.fullmatch(_HASHED_NAME, obj.name)):
+    for obj in scope.own_of_kind(*_KINDS.values()):
+        if hashed := re.fullmatch(_HASHED_NAME, obj.name):
             generated.setdefault(obj.home.unit, []).append((hashed[1], obj))
     return generated
 

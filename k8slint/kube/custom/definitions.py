@@ -75,7 +75,7 @@ def judge_version(obj: KubeObject, definitions: list[KubeObject]) -> Problem | N
 def definitions_by_key(scope: Scope) -> dict[str, list[KubeObject]]:
     """One under a removed apiVersion defines nothing."""
     index = defaultdict(list)
-    for crd in scope.objects:
-        if crd.key == CRD and crd.is_served:
+    for crd in scope.own_of_kind(CRD):
+        if crd.is_served:
             index[f"{dig(crd.spec, 'names', 'kind')}.{crd.spec.get('group')}"].append(crd)
     return index
