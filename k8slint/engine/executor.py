@@ -39,6 +39,7 @@ class Executor:
         self.is_cancelled = False
         self._jobs = jobs
         self._threads: ThreadPoolExecutor | None = None
+        self._has_mapped = False
         self._chores: list[Callable[[], object]] = []
         self._ended: Counter[str] = Counter()
         self._total: Counter[str] = Counter()
@@ -95,6 +96,7 @@ class Executor:
         """Items of about the same `likeness` mostly go to one process."""
         from k8slint.engine.workers import in_forks, in_spawned
 
+        self._has_mapped = True
         order = sorted(range(len(items)), key=lambda index: likeness(items[index]))
         items = [items[index] for index in order]
         ended: Generator[tuple[int, Result | Died]] = ((index, function(item)) for index, item in enumerate(items))
@@ -112,6 +114,13 @@ class Executor:
         """Whether `map` can share what is in memory, so that its function and items need not be sent."""
         self.stop_threads()
         return _can_fork()
+
+    def close(self) -> None:
+        self.stop_threads(drops_pending=True)
+        if self._has_mapped:
+            from k8slint.engine.workers import reap
+
+            reap()
 
     def stop_threads(self, *, drops_pending: bool = False) -> None:
         if self._threads:

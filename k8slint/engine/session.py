@@ -93,7 +93,7 @@ class Session:
     def close(self) -> None:
         """For a session that outlives any `with` block."""
         self.cancel()
-        self.executor.stop_threads(drops_pending=True)
+        self.executor.close()
         if self._cache:
             self._cache.trim()
 

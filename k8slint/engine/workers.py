@@ -25,6 +25,9 @@ _PIPE_BYTES = 1 << 20
 """So that a worker can go on while this process is busy with an item of its own."""
 
 
+_killed: list[_Fork] = []
+
+
 class Died(NamedTuple):
     """In place of the result of a worker process."""
 
@@ -64,7 +67,14 @@ def in_forks(
         yield from ((index, Died(statuses[takers[index]] or 1)) for index in pending)
     finally:
         for fork in forks.values():
-            fork.stop()
+            fork.kill()
+        _killed.extend(forks.values())
+
+
+def reap() -> None:
+    """Waits for the forks that were killed. Freeing their memory takes a while, so `in_forks` does not."""
+    while _killed:
+        _killed.pop().status()
 
 
 def _arrived(forks: dict[int, _Fork], statuses: dict[int, int], *, waits: bool) -> Iterator[tuple[int, Any]]:
@@ -74,7 +84,8 @@ def _arrived(forks: dict[int, _Fork], statuses: dict[int, int], *, waits: bool) 
             if packed := _read(fork.pipe, int.from_bytes(_read(fork.pipe, _SIZE_BYTES), "big")):
                 yield pickle.loads(packed)
             else:
-                statuses[number] = forks.pop(number).stop()
+                forks.pop(number).kill()
+                statuses[number] = fork.status()
 
 
 def _readable(forks: Iterable[_Fork], *, waits: bool) -> bool:
@@ -103,11 +114,14 @@ class _Fork:
         finally:
             os.close(outlet)
 
-    def stop(self) -> int:
-        """Returns its status, as in subprocess."""
+    def kill(self) -> None:
         os.close(self.pipe)
-        with suppress(ProcessLookupError, ChildProcessError):  # The program that calls us may ignore SIGCHLD.
+        with suppress(ProcessLookupError):
             os.kill(self._pid, signal.SIGKILL)
+
+    def status(self) -> int:
+        """As in subprocess."""
+        with suppress(ChildProcessError):  # The program that calls us may ignore SIGCHLD.
             return os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         return 0
 

@@ -96,8 +96,8 @@ def _overlaps(scope: Scope) -> dict[KubeObject, tuple[KubeObject, Workload]]:
     """Only within one folder or render: budgets that lie further apart may be for different clusters."""
     first: dict[tuple[Workload, tuple[str, ...], str | None], KubeObject] = {}
     overlaps = {}
-    for budget in scope.objects:
-        if budget.key == _BUDGET and (selector := dig(budget.spec, "selector")) is not None:
+    for budget in scope.own_of_kind(_BUDGET):
+        if (selector := dig(budget.spec, "selector")) is not None:
             for workload in selected_by(selector, budget, scope):
                 earlier = first.setdefault((workload, budget.home.folder, budget.namespace), budget)
                 if earlier.name != budget.name and budget.is_readable(("spec", "selector")):
