@@ -6,10 +6,10 @@ The names in ``__all__`` are the Python API. Every other module is internal.
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from k8slint.api import lint, resources
 from k8slint.errors import K8slintError
+from k8slint.hints import TYPE_CHECKING
 from k8slint.results import Fetched, Finding, FixOffer, LintResult, NotChecked, ObjectRef, Related, TaskResult
 from k8slint.version import __version__ as __version__
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
 
+from k8slint.hints import TYPE_CHECKING, TypeAlias
 from k8slint.results import LintResult
 
 if TYPE_CHECKING:

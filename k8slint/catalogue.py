@@ -5,12 +5,11 @@ from __future__ import annotations
 import json
 import os
 from functools import cache
-from typing import Any
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.wording import did_you_mean, quoted
 from k8slint.results import Severity, Stage
-from k8slint.tuples import NamedTuple
 from k8slint.user_rules import OwnRule
 
 PROFILES = ("default", "strict", "all")

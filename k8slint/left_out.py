@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from k8slint.tuples import NamedTuple
+from k8slint.hints import NamedTuple
 
 
 class LeftOut(NamedTuple):

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
-
+from k8slint.hints import Literal, NamedTuple, TypeAlias
 from k8slint.record import Record
-from k8slint.tuples import NamedTuple
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
 Stage: TypeAlias = Literal["apply", "admission", "scheduling", "runtime"]

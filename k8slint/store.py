@@ -12,9 +12,8 @@ import hashlib
 import json
 import os
 import re
-from typing import TypeAlias
 
-from k8slint.tuples import NamedTuple
+from k8slint.hints import NamedTuple, TypeAlias
 
 LAYOUT = "v1"
 STORE_VARIABLE = "K8SLINT_STORE_DIR"

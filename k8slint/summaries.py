@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
+from k8slint.hints import Literal
 from k8slint.record import Record
 from k8slint.results import NotChecked, RunResult
 

@@ -8,7 +8,7 @@ import typing
 import pytest
 
 from k8slint import LintResult, ObjectRef, TaskResult
-from k8slint.tuples import NamedTuple
+from k8slint.hints import NamedTuple
 
 TASK = TaskResult(0, "read a.yaml", 0, is_terminated_by_signal=False)
 

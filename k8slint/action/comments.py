@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from itertools import count
-from typing import Any
 from urllib.request import Request, urlopen
 
-from k8slint.tuples import NamedTuple
+from k8slint.hints import Any, NamedTuple
 
 _PAGE_SIZE = 100
 _TIMEOUT_SECONDS = 30

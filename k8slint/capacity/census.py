@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from operator import attrgetter
-from typing import Any
 
 from k8slint.capacity.records import Scaling
 from k8slint.engine.inventory import Entry, Environment, Inventory
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.scaling import replica_range, rollout_surge, vertically_scaled
 from k8slint.kube.scheduling.node_index import NodeIndex
 from k8slint.kube.scheduling.pods import Pod
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Workload
-from k8slint.tuples import NamedTuple
 
 Demand = dict[Pod, int]
 """How many of each pod are to run."""

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from k8slint.capacity.records import ContainerShare, Eviction, NodePlan, Quantities, Resident
+from k8slint.hints import NamedTuple
 from k8slint.kube import pressure
 from k8slint.kube.quantity import Amounts, format_amounts, format_quantity, format_roughly
 from k8slint.kube.scheduling.cluster import Cluster
 from k8slint.kube.scheduling.nodes import ZONE, Node, as_scheduled
 from k8slint.kube.scheduling.pods import CRITICAL_PRIORITY, Pod
 from k8slint.kube.workloads import QOS_RESOURCES
-from k8slint.tuples import NamedTuple
 
 
 class _Facts(NamedTuple):

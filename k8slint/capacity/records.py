@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
-
+from k8slint.hints import Literal, NamedTuple, TypeAlias
 from k8slint.kube.workloads import QosClass
 from k8slint.record import Record
 from k8slint.results import RunResult
-from k8slint.tuples import NamedTuple
 
 Quantities: TypeAlias = dict[str, str]
 Scaling: TypeAlias = Literal["at-rest", "autoscaled", "rollout", "peak", "without-jobs"]

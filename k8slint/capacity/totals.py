@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from k8slint.capacity.census import SCALINGS, Demand, Member, copies, demand_of, identify
 from k8slint.capacity.records import (
@@ -18,6 +17,7 @@ from k8slint.capacity.records import (
     WorkloadPlan,
 )
 from k8slint.engine.inventory import Entry
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.admission.quota import hard_limits, object_charge, replica_charge
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.quantity import format_amounts, format_quantity, format_roughly
@@ -25,7 +25,6 @@ from k8slint.kube.schemas.kinds import find_kind
 from k8slint.kube.versions import NEWEST
 from k8slint.kube.wording import in_namespace
 from k8slint.kube.workloads import QOS_RESOURCES, Side
-from k8slint.tuples import NamedTuple
 
 
 class QuotaUse(NamedTuple):

@@ -8,6 +8,7 @@ from k8slint.checks.absence import is_all_seen, may_be_made_in
 from k8slint.checks.base import Context, object_check, workload_check
 from k8slint.checks.neighbours import referred_to
 from k8slint.checks.pods import has_placeholder
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.pod_templates import is_verbatim
@@ -15,7 +16,6 @@ from k8slint.kube.problems import Problem, SeeAlso, set_value
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import listed, quoted
 from k8slint.kube.workloads import Workload
-from k8slint.tuples import NamedTuple
 
 
 class Grant(NamedTuple):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
 
+from k8slint.hints import TYPE_CHECKING, Any, Literal, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import Json
 from k8slint.kube.problems import Problem
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Container, Workload
-from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from k8slint.kube.scheduling.fit import EmptyNodes

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from k8slint.checks.base import CUSTOM, Context, Unchecked, object_check
+from k8slint.hints import TYPE_CHECKING
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
 from k8slint.kube.wording import REFUSED, counted, quoted

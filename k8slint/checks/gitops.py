@@ -6,9 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
 
 from k8slint.checks.base import Context, object_check
+from k8slint.hints import Any
 from k8slint.kube import gitops
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.operators import is_hook

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Any
 
 from k8slint.checks.base import Check, Context, Unchecked
+from k8slint.hints import Any
 from k8slint.kube import cgroups
 from k8slint.kube.cel import UndecidedError
 from k8slint.kube.objects import KubeObject

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import SeeAlso
 from k8slint.kube.workloads import Container, Workload
-from k8slint.tuples import NamedTuple
 
 _PLACEHOLDER_MARKS = ("$", "{{")
 

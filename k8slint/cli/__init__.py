@@ -7,9 +7,9 @@ import gc
 import os
 import sys
 from contextlib import suppress
-from typing import NoReturn
 
 from k8slint.errors import K8slintError, describe_bug
+from k8slint.hints import NoReturn
 
 _INTERRUPTED = 130
 

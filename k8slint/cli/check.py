@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import click
 
 from k8slint.cli.baseline import accept_findings, baseline_options
@@ -14,6 +12,7 @@ from k8slint.cli.reading import read_for_linting
 from k8slint.cli.reports import refuse_shared_destination, report_option
 from k8slint.config.loading import load_settings
 from k8slint.engine.linting import run_lint
+from k8slint.hints import Any
 from k8slint.report.formats import FORMATS, render
 from k8slint.workspace.disk import Disk
 from k8slint.workspace.views import Buffers

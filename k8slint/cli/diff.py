@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 import click
 
@@ -15,6 +14,7 @@ from k8slint.config.loading import load_settings
 from k8slint.diff.comparison import compare
 from k8slint.diff.versions import load_commits, load_environments
 from k8slint.errors import K8slintError
+from k8slint.hints import Any
 from k8slint.report.diff import render
 from k8slint.report.formats import FORMATS
 from k8slint.workspace.base import Workspace

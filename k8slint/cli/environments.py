@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import click
 
 from k8slint.cli.options import input_options, output_options
@@ -11,6 +9,7 @@ from k8slint.cli.output import emit, report_run_errors
 from k8slint.cli.reading import read_inputs
 from k8slint.config.loading import load_settings
 from k8slint.engine.overview import overview
+from k8slint.hints import Any
 from k8slint.report.environments import render_json, render_text
 
 

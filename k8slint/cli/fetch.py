@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import click
 
@@ -16,6 +15,7 @@ from k8slint.diff.versions import load_commits
 from k8slint.engine.inventory import Inventory
 from k8slint.fetch.fetching import Fetch, FetchOptions, FetchResult
 from k8slint.fetch.network import Network
+from k8slint.hints import Any
 from k8slint.kube.wording import counted
 from k8slint.report.escaping import log_line, printable
 from k8slint.report.summary import task_summary

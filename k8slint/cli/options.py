@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from typing import Any, TypeVar
 
 import click
 
 from k8slint.catalogue import PROFILES
 from k8slint.cli.reading import invoked
 from k8slint.config.settings import CONFIG_NAMES, FAIL_LEVELS
+from k8slint.hints import Any, TypeVar
 from k8slint.kube.versions import NEWEST, OLDEST
 from k8slint.workspace.disk import ConfinedDisk, Disk
 

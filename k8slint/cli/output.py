@@ -6,15 +6,14 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TextIO
 
 from k8slint.cli.reading import current_invocation, erase_progress
 from k8slint.config.settings import FAIL_LEVELS, Settings
 from k8slint.errors import K8slintError
+from k8slint.hints import NamedTuple, TextIO
 from k8slint.report.escaping import log_line, printable, unstyle
 from k8slint.report.summary import task_summary
 from k8slint.results import SEVERITIES, LintResult, RunResult
-from k8slint.tuples import NamedTuple
 
 CLEAN, FINDINGS, TROUBLE = 0, 1, 2
 _ALWAYS_THERE = ("no-schema", "indirect-pods", "patch", "cycle")

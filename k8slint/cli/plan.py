@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
 
 import click
 
@@ -15,6 +14,7 @@ from k8slint.cli.output import emit, report_run_errors
 from k8slint.cli.reading import read_inputs
 from k8slint.config.loading import load_settings
 from k8slint.config.nodes import candidates_from_flags
+from k8slint.hints import Any
 
 
 def _what_ifs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[WhatIf]:

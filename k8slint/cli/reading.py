@@ -7,12 +7,12 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory
 from k8slint.engine.selection import RuleSet
 from k8slint.engine.session import Session
+from k8slint.hints import TYPE_CHECKING
 from k8slint.workspace.disk import Disk
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Sequence
 from math import isnan
-from typing import Any
 
 import click
 
@@ -17,6 +16,7 @@ from k8slint.cli.reading import current_session, read_inputs
 from k8slint.config.loading import load_settings
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory
+from k8slint.hints import Any
 from k8slint.report.escaping import printable
 from k8slint.report.rightsize.phrases import headline, title
 from k8slint.report.rightsize.text import render_json, render_markdown, render_table

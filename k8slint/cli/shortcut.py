@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
 
 from k8slint.cli.output import Report, report_findings
 from k8slint.cli.reading import invoked, read_for_linting
+from k8slint.hints import Any
 from k8slint.report.formats import FORMATS, render
 from k8slint.workspace.disk import Disk
 

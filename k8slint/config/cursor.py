@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from typing import Any, NoReturn, TypeVar
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any, NoReturn, TypeVar
 from k8slint.kube.paths import dig
 from k8slint.kube.wording import did_you_mean, listed, quoted
 from k8slint.parsing.documents import read_documents

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 from k8slint.catalogue import PROFILES, Catalogue, Rule
 from k8slint.config.cursor import Cursor, open_cursors
 from k8slint.config.helm import read_releases
 from k8slint.config.settings import FAIL_LEVELS, EnvironmentSettings, Override, RuleSetting, Settings, is_url
+from k8slint.hints import Any
 from k8slint.kube.versions import parse_version
 from k8slint.results import SEVERITIES
 from k8slint.workspace.base import Workspace, folder_of

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from k8slint.catalogue import PROFILES, Catalogue
 from k8slint.config.settings import CONFIG_NAMES, Settings
 from k8slint.errors import K8slintError
+from k8slint.hints import Any
 from k8slint.kube.versions import parse_version
 from k8slint.workspace.base import Workspace
 from k8slint.workspace.disk import Disk

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from k8slint.config.cursor import Cursor
 from k8slint.errors import K8slintError
+from k8slint.hints import Any
 from k8slint.kube.quantity import LARGEST, MI, UNIT, format_roughly, parse_quantity
 from k8slint.kube.scheduling.nodes import MOST_NODES, Taint
 from k8slint.kube.scheduling.pools import PROVIDERS, Pool

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
 
 from k8slint.catalogue import PROFILES, Catalogue, Rule
+from k8slint.hints import TYPE_CHECKING, Any, NamedTuple
 from k8slint.kube.versions import NEWEST
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 from k8slint.workspace.ignore import PathPatterns
 

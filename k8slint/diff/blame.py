@@ -10,13 +10,12 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cache
-from typing import Any
 
 from k8slint.diff.versions import Versions
 from k8slint.engine.inventory import Entry
 from k8slint.errors import K8slintError
+from k8slint.hints import Any, NamedTuple
 from k8slint.sources.origins import Location
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 
 _NEIGHBOURS = 5

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from typing import Literal
 
 from k8slint.diff import effects
 from k8slint.diff.blame import ChangedLines
@@ -14,6 +13,7 @@ from k8slint.diff.randomness import rolls_with_each_release
 from k8slint.diff.records import Change, FieldChange, Pods
 from k8slint.engine.inventory import Entry, start_tracing
 from k8slint.engine.masking import Masking
+from k8slint.hints import Literal
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig, format_path
 from k8slint.kube.quantity import format_amounts

@@ -14,8 +14,8 @@ from k8slint.diff.totals import totals_of
 from k8slint.diff.versions import Revision, Versions
 from k8slint.engine.inventory import Entry
 from k8slint.engine.masking import Masking
+from k8slint.hints import NamedTuple
 from k8slint.results import LintResult
-from k8slint.tuples import NamedTuple
 
 
 class _Comparison(NamedTuple):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.gitops import APPLICATION, FLUX_KUSTOMIZATION, HELM_RELEASE
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
-from k8slint.tuples import NamedTuple
 
 _SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _FLUX = "kustomize.toolkit.fluxcd.io"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig, overlap
 from k8slint.kube.scaling import replica_range
 from k8slint.kube.scope import Scope, may_share
 from k8slint.kube.wording import counted, in_namespace, listed, quoted
 from k8slint.kube.workloads import Workload
-from k8slint.tuples import NamedTuple
 
 CONFIG_KINDS = {"ConfigMap": "configMap", "Secret": "secret"}
 

@@ -19,13 +19,13 @@ from k8slint.engine.inventory import Entry
 from k8slint.engine.judging import installer_of
 from k8slint.engine.linting import Linting
 from k8slint.engine.selection import RuleSet
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
 from k8slint.kube.problems import Problem
 from k8slint.kube.updates import refused_update
 from k8slint.results import LintResult, NotChecked
 from k8slint.sources.variables import placeholder_in
-from k8slint.tuples import NamedTuple
 
 
 class NewFindings(NamedTuple):

@@ -10,11 +10,11 @@ from functools import lru_cache
 from k8slint.diff.deployers import Handling
 from k8slint.engine.inventory import Entry, Environment, Inventory, Render
 from k8slint.engine.judging import installer_of
+from k8slint.hints import NamedTuple
 from k8slint.kube.gitops import DEPLOYERS, HELM_RELEASE
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.scope import Scope
 from k8slint.sources.units import cause_in
-from k8slint.tuples import NamedTuple
 
 
 class Deployed(NamedTuple):

@@ -11,12 +11,12 @@ import gzip
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
 
 from k8slint.diff.pairing import Deployed, Pair
 from k8slint.engine.executor import Executor
 from k8slint.engine.inventory import Render
 from k8slint.engine.rendering import load_rendered
+from k8slint.hints import TYPE_CHECKING, Any, TypeVar
 from k8slint.kube.objects import KubeObject
 from k8slint.sources.units import Job, Rendered, RenderError, Task, Tools
 from k8slint.workspace.views import Snapshot

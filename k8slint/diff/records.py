@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
-
+from k8slint.hints import Any, Literal
 from k8slint.kube.workloads import QosClass
 from k8slint.record import Record
 from k8slint.results import LintResult

@@ -6,8 +6,8 @@ import os
 import shlex
 
 from k8slint.errors import K8slintError
+from k8slint.hints import NamedTuple
 from k8slint.kube.wording import did_you_mean, quoted
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.git import find_commit, git
 
 # GitLab names commits, since its clone of a merge request has no branch for the target.

@@ -12,9 +12,9 @@ from k8slint.diff.refs import changed_files, changed_submodules, changes_suppres
 from k8slint.engine.inventory import Inventory
 from k8slint.engine.session import Session
 from k8slint.errors import K8slintError, UnknownEnvironmentError
+from k8slint.hints import NamedTuple
 from k8slint.kube.paths import dig
 from k8slint.sources.origins import documents_at
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace, file_name, folder_of
 from k8slint.workspace.git import Commit
 from k8slint.workspace.views import Snapshot

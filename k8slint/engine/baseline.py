@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from k8slint.config.settings import Settings
 from k8slint.engine.findings import Identity, Located, identity
 from k8slint.errors import K8slintError
+from k8slint.hints import Any
 from k8slint.workspace.base import Workspace, folder_of
 from k8slint.workspace.write import write_file
 

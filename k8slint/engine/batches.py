@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 from operator import attrgetter
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory
 from k8slint.errors import K8slintError
+from k8slint.hints import TYPE_CHECKING, TypeAlias, TypeVar
 from k8slint.kube.wording import counted
 from k8slint.parsing.source import EncodedSource
 from k8slint.sources.manifests import Loaded, LoadOptions, Textless, home_of, load, load_file

@@ -9,9 +9,9 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from k8slint.errors import K8slintError
+from k8slint.hints import TYPE_CHECKING, TypeAlias, TypeVar
 from k8slint.workspace.disk import Disk
 
 if TYPE_CHECKING:

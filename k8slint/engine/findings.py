@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from k8slint.catalogue import Rule
 from k8slint.engine.inventory import Entry
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig, format_path
 from k8slint.kube.problems import Fix, Problem
@@ -15,7 +16,6 @@ from k8slint.kube.wording import quoted
 from k8slint.parsing.errors import ParseError
 from k8slint.results import Finding, FixOffer, ObjectRef, Related, Severity
 from k8slint.sources.origins import Location
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 
 

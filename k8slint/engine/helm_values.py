@@ -13,6 +13,7 @@ from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Entry, Environment, Inventory, Render
 from k8slint.engine.selection import Selection
 from k8slint.errors import K8slintError, describe_bug
+from k8slint.hints import NamedTuple
 from k8slint.kube.gitops import APPLICATION, DEPLOYERS, HELM_RELEASE
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
@@ -23,7 +24,6 @@ from k8slint.sources.helm.trace.syntax import ACTION
 from k8slint.sources.helm.unread import UnreadKey, UnreadKeys, is_empty, problem_of, rule_of
 from k8slint.sources.origins import Location, Written
 from k8slint.sources.units import Rendered, RenderError, Unit
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import file_name
 
 _Found = tuple[Written, Problem]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
 
 from k8slint.config.settings import Settings
 from k8slint.engine.executor import Executor
 from k8slint.errors import K8slintError
+from k8slint.hints import TYPE_CHECKING, Any, NamedTuple
 from k8slint.kube.objects import Home, KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Problem
@@ -22,7 +22,6 @@ from k8slint.sources.json_schemas import JsonSchemas
 from k8slint.sources.manifests import Loaded
 from k8slint.sources.origins import EditTarget, FileOrigin, Location, Origin, PipedOrigin, Written
 from k8slint.sources.units import Rendered, RenderError, Task, Tools, Unit
-from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from k8slint.engine.file_index import IndexedSource

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
 
 from k8slint.checks.base import Check, Context, Installer, Unchecked
 from k8slint.config.settings import Settings
@@ -14,12 +13,12 @@ from k8slint.engine.inventory import Entry, Environment, Inventory, Render, star
 from k8slint.engine.locating import OnLine, put_on_line
 from k8slint.engine.selection import RuleSet, Selection
 from k8slint.errors import describe_bug
+from k8slint.hints import TYPE_CHECKING, NamedTuple, TypeAlias
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
 from k8slint.results import NotChecked
 from k8slint.sources.json_schemas import catalog_schema
 from k8slint.sources.variables import as_placeholder_note, placeholder_in
-from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from k8slint.engine.outcomes import Outcome, OutcomeCache

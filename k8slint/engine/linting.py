@@ -13,10 +13,10 @@ from k8slint.engine.inventory import Entry, Inventory
 from k8slint.engine.judging import Judging
 from k8slint.engine.selection import RuleSet
 from k8slint.engine.suppression import Suppressions
+from k8slint.hints import NamedTuple
 from k8slint.kube.problems import Problem
 from k8slint.kube.secrets import is_secret
 from k8slint.results import SEVERITIES, Finding, LintResult, Severity
-from k8slint.tuples import NamedTuple
 
 _MAY_QUOTE_VALUES = ("remote", "deployer", "render")
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 
 from k8slint.catalogue import Rule
 from k8slint.engine.inventory import Entry
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
 from k8slint.kube.problems import Problem
 from k8slint.results import Related
 from k8slint.sources.origins import Location
-from k8slint.tuples import NamedTuple
 
 _TRUE_OF_ONE_CHART_VERSION = ("unread-value", "unread-empty-value", "invalid-values", "broken-chart")
 _MENDED_IN_DEPLOYER = ("too-large-for-client-apply",)

@@ -13,12 +13,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from operator import is_
-from typing import Any, TypeAlias, TypeVar
 
 from k8slint.engine.findings import Located
 from k8slint.engine.inventory import Entry, Inventory, Request
 from k8slint.engine.secret_search import SecretSearch, Spans
 from k8slint.errors import K8slintError
+from k8slint.hints import Any, TypeAlias, TypeVar
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.secrets import is_secret

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, TypeAlias, cast
 
 from k8slint.checks.base import Check, Context, Unchecked
 from k8slint.config.settings import Settings
@@ -16,6 +15,7 @@ from k8slint.engine.batches import load_options
 from k8slint.engine.inventory import Entry, Inventory
 from k8slint.engine.records import digest_of, pack, records_of
 from k8slint.engine.selection import RuleSet, Selection
+from k8slint.hints import Any, TypeAlias, cast
 from k8slint.kube.custom.definitions import CRD, definitions_by_key
 from k8slint.kube.gitops import FLUX_KUSTOMIZATION
 from k8slint.kube.objects import KubeObject

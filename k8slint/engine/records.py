@@ -7,8 +7,8 @@ import io
 import pickle
 import sys
 from contextlib import suppress
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.sources.units import Tools
 from k8slint.workspace.cache import Cache, code_identity
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from typing import Any
 
 from k8slint.checks.base import CUSTOM, WORKLOADS, Check
 from k8slint.config.settings import RuleSetting, Settings
+from k8slint.hints import Any
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.scope import Scope
 from k8slint.results import SEVERITIES, Severity

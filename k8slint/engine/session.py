@@ -6,12 +6,12 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from k8slint.config.settings import Settings
 from k8slint.engine.executor import Executor, Progress
 from k8slint.engine.inventory import Inventory
 from k8slint.engine.standalone import load_standalone
+from k8slint.hints import TYPE_CHECKING, Any, Generic, TypeVar
 from k8slint.results import TaskResult
 from k8slint.sources.discovery import Inputs, find_context, find_deployer_files, find_inputs
 from k8slint.sources.units import Job, RenderError

@@ -9,9 +9,9 @@ from k8slint.config.settings import HelmRelease, Settings
 from k8slint.engine.inventory import Inventory
 from k8slint.engine.session import Session
 from k8slint.errors import K8slintError
+from k8slint.hints import NamedTuple
 from k8slint.sources.helm.render import HelmUnit
 from k8slint.sources.units import NOT_INSTALLED
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace, file_name
 
 _VALUES_FILE = r"(?:values[-_.].+|.+[-_.]values)\.ya?ml"

@@ -11,9 +11,8 @@ import signal
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any, NoReturn, TypeVar
 
-from k8slint.tuples import NamedTuple
+from k8slint.hints import Any, NamedTuple, NoReturn, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from k8slint.errors import K8slintError
@@ -14,12 +13,12 @@ from k8slint.fetch.network import DownloadError, Network, Once, is_loopback
 from k8slint.fetch.semver import is_exact, newest_in_range
 from k8slint.fetch.web import Login, Tls, download, refuse_web_page
 from k8slint.fetch.writing import StoreWriter, content_name, file_digest
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import dig
 from k8slint.parsing.documents import read_documents
 from k8slint.parsing.encoding import decode
 from k8slint.sources.origins import mapping, sequence
 from k8slint.store import RemoteChart, public_url
-from k8slint.tuples import NamedTuple
 
 MAX_CHART_BYTES = 100 << 20  # Helm's own limit.
 MAX_INDEX_BYTES = 256 << 20

@@ -13,10 +13,10 @@ from k8slint.fetch import charts, git
 from k8slint.fetch.network import DownloadError, Network
 from k8slint.fetch.web import NotFoundError, download, refuse_web_page
 from k8slint.fetch.writing import StoreWriter, content_name, file_digest
+from k8slint.hints import NamedTuple
 from k8slint.parsing.encoding import decode
 from k8slint.parsing.errors import MAX_FILE_BYTES
 from k8slint.store import Remote, RemoteChart, RemoteFile, RemoteGit, short_name
-from k8slint.tuples import NamedTuple
 
 DEFAULT_JOBS = 8
 """Downloads wait for the network, so this does not depend on the processors."""

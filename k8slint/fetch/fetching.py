@@ -12,10 +12,10 @@ from k8slint.errors import K8slintError
 from k8slint.fetch.downloads import Download, Downloader, is_pinned
 from k8slint.fetch.network import Network
 from k8slint.fetch.writing import StoreWriter
+from k8slint.hints import NamedTuple
 from k8slint.kube.apis.history import is_builtin_api
 from k8slint.kube.custom.definitions import definitions_of
 from k8slint.store import Remote, Store, read_record
-from k8slint.tuples import NamedTuple
 
 _MOST_ROUNDS = 20
 

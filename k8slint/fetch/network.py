@@ -7,11 +7,11 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
-from typing import Generic, TypeVar
 from urllib.parse import unquote
 
 from k8slint.engine.programs import Programs, find_program
 from k8slint.errors import K8slintError
+from k8slint.hints import Generic, TypeVar
 from k8slint.sources.units import RenderError
 from k8slint.store import public_url
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from k8slint.tuples import NamedTuple
+from k8slint.hints import NamedTuple
 
 _SUFFIX = r"(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
 _VERSION = re.compile(rf"v?(\d{{1,20}})(?:\.(\d{{1,20}}))?(?:\.(\d{{1,20}}))?{_SUFFIX}")

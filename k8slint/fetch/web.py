@@ -16,8 +16,8 @@ from urllib import request
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from k8slint.fetch.network import DownloadError, Network, TransientError, is_loopback, retrying
+from k8slint.hints import NamedTuple
 from k8slint.store import public_url
-from k8slint.tuples import NamedTuple
 from k8slint.version import __version__
 
 PATIENCE_SECONDS = 30

@@ -14,8 +14,8 @@ from click import style
 from k8slint.engine.inventory import Inventory
 from k8slint.engine.masking import Masking
 from k8slint.fixes.drafts import FileChange
+from k8slint.hints import NamedTuple
 from k8slint.parsing.encoding import decode
-from k8slint.tuples import NamedTuple
 
 _CONTEXT = 3
 _COLOURS = {"-": "red", "+": "green"}

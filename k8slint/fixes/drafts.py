@@ -13,11 +13,11 @@ from k8slint.fixes.editing import edit_document, edit_embedded, target
 from k8slint.fixes.intent import CannotFixError, Claims
 from k8slint.fixes.layout import DocumentText
 from k8slint.fixes.splices import Splice, spliced
+from k8slint.hints import NamedTuple
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Edit, Fix
 from k8slint.parsing.documents import read_documents
 from k8slint.parsing.encoding import decode, decode_exactly, encode_like
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 from k8slint.workspace.write import write_file
 

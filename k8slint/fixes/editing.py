@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import yaml
 from ruamel.yaml import YAML
@@ -14,6 +13,7 @@ from ruamel.yaml.error import YAMLError
 from k8slint.fixes.intent import CannotFixError, Claims, carry_out, in_order, same, smallest, unshared
 from k8slint.fixes.layout import DocumentText
 from k8slint.fixes.splices import Splice, splice_for, spliced
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit
 from k8slint.parsing.documents import read_documents

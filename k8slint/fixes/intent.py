@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath, dig, holds
 from k8slint.kube.problems import Edit
 

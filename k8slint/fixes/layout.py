@@ -8,16 +8,15 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from operator import itemgetter
-from typing import Any
 
 import yaml
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.parsing.documents import Document
 from k8slint.parsing.encoding import without_surrogates
 from k8slint.parsing.events import event_reader
 from k8slint.parsing.nodes import Node
 from k8slint.parsing.values import END_EVENTS
-from k8slint.tuples import NamedTuple
 
 _BLANKS = re.compile(r"[ \t]+")
 

@@ -12,11 +12,11 @@ from k8slint.engine.session import Session
 from k8slint.fixes.drafts import Drafts, FileChange, Request, culprits
 from k8slint.fixes.intent import CannotFixError, with_edits
 from k8slint.fixes.rehearsal import Rehearsal
+from k8slint.hints import NamedTuple
 from k8slint.kube.decoding import decode_object
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Fix, Problem
 from k8slint.kube.validation import validate
-from k8slint.tuples import NamedTuple
 
 
 class Made(NamedTuple):

@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory, Render
 from k8slint.engine.session import Session
 from k8slint.fixes.drafts import Drafts, Request, culprits
 from k8slint.fixes.intent import CannotFixError, differences, with_edits
+from k8slint.hints import Any
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit

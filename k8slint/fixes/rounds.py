@@ -12,8 +12,8 @@ from k8slint.engine.linting import run_lint
 from k8slint.engine.session import Session
 from k8slint.fixes.drafts import FileChange, save_all
 from k8slint.fixes.planning import plan_fixes
+from k8slint.hints import NamedTuple
 from k8slint.results import Finding, FixSummary, LintResult
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.views import Buffers
 
 _MOST_ROUNDS = 10

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from k8slint.fixes.intent import CannotFixError, nested
 from k8slint.fixes.layout import Child, DocumentText
 from k8slint.fixes.style import block, inline, is_json_styled, spread_json
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.problems import Edit
 from k8slint.parsing.nodes import Node
-from k8slint.tuples import NamedTuple
 
 _PROPERTIES = re.compile(r"(?:!\S*\s+)?(&[\w-]+\s*)?(?:!\S*\s+)?")
 _UP_TO_COLON = re.compile(r"\s*:")

@@ -6,12 +6,12 @@ import io
 import json
 import re
 from functools import cache
-from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, SingleQuotedScalarString
 
 from k8slint.fixes.layout import DocumentText
+from k8slint.hints import Any
 from k8slint.parsing.scalars import resolve
 
 _NEVER_FOLD = 1 << 30

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Literal
 
+from k8slint.hints import Literal, NamedTuple
 from k8slint.kube import versions
 from k8slint.kube.quantity import LARGEST, UNIT, whole_units
 from k8slint.kube.workloads import Container, Workload, aggregate
-from k8slint.tuples import NamedTuple
 
 WeightFormula = Literal["quadratic", "linear"]
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.objects import Home, KubeObject, PodTemplate
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.pod_templates import TEMPLATE_PATHS, custom_template_paths

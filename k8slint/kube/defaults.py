@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.objects import KubeObject, PodTemplate
 from k8slint.kube.paths import Json, dig
 from k8slint.kube.pod_templates import PREFERRED, REQUIRED

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.problems import SeeAlso
 from k8slint.kube.workloads import Container
-from k8slint.tuples import NamedTuple
 
 ConfigMaps = Callable[[str], KubeObject | None]
 """Finds the ConfigMap of a name, if it is certain."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence, Set
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
-from k8slint.tuples import NamedTuple
 
 APPLICATION = "Application.argoproj.io"
 APPLICATION_SET = "ApplicationSet.argoproj.io"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Generic, TypeVar
 
+from k8slint.hints import Generic, TypeVar
 from k8slint.kube.paths import Json
 
 T = TypeVar("T")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.quantity import Amounts, parse_amounts
-from k8slint.tuples import NamedTuple
 
 
 class LimitItem(NamedTuple):

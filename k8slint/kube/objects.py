@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, FieldPaths, Json
-from k8slint.tuples import NamedTuple
 
 _NO_PATHS = FieldPaths()
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.paths import Json
-from k8slint.tuples import NamedTuple
 
 
 class ContainerDescription(NamedTuple):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Protocol
 
+from k8slint.hints import Any, Protocol
 from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.objects import KubeObject, PodSet, PodTemplate
 from k8slint.kube.operator_kinds import OPERATOR_KINDS, ContainerDescription, Descriptions, FieldIs, PodDescription

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from functools import cached_property, lru_cache
-from typing import Any, TypeAlias
+
+from k8slint.hints import Any, TypeAlias
 
 Json: TypeAlias = dict[str, Any]
 FieldPath: TypeAlias = tuple[str | int, ...]

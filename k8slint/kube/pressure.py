@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.cgroups import CFS_PERIOD_US, MIN_SHARES, cpu_shares, kernel_settings
 from k8slint.kube.quantity import UNIT
 from k8slint.kube.workloads import Workload
-from k8slint.tuples import NamedTuple
 
 
 class Cgroup(NamedTuple):

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
-
+from k8slint.hints import TYPE_CHECKING, Any, Literal, NamedTuple
 from k8slint.kube.paths import FieldPath
-from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from k8slint.kube.objects import KubeObject

@@ -9,7 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TypeAlias
+
+from k8slint.hints import TypeAlias
 
 Amounts: TypeAlias = dict[str, int]
 """Thousandths by resource name."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.environment import Text
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import SeeAlso
 from k8slint.kube.quantity import MI, UNIT
 from k8slint.kube.workloads import Container
-from k8slint.tuples import NamedTuple
 
 # The JVM reads these itself, before its command line, and _JAVA_OPTIONS after it. The last -Xmx wins.
 _JVM_FIRST = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")

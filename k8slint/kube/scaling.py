@@ -6,15 +6,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.pod_templates import ROLLOUT, SCALED_JOB
 from k8slint.kube.quantity import ceil_div, format_quantity, parse_quantity
 from k8slint.kube.scope import Namesakes, Scope
 from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload
-from k8slint.tuples import NamedTuple
 
 HPA = "HorizontalPodAutoscaler"
 KEDA = "ScaledObject.keda.sh"

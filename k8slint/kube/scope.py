@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
 
+from k8slint.hints import TYPE_CHECKING, Any, TypeVar
 from k8slint.kube.labels import LabelIndex
 from k8slint.kube.objects import Home, KubeObject, PodTemplate
 from k8slint.kube.paths import Json

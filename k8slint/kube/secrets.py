@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Any, Literal
+
+from k8slint.hints import Any, Literal
 
 URL_PASSWORD = r"://[^\s:/@]{0,100}:([^\s/@]{1,200})@"
 

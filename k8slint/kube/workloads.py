@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Literal
 
+from k8slint.hints import Literal, NamedTuple
 from k8slint.kube import versions
 from k8slint.kube.limit_ranges import container_defaults
 from k8slint.kube.objects import KubeObject, PodTemplate
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.pod_templates import SCALED_JOB, replicas
 from k8slint.kube.quantity import Amounts, parse_amounts
-from k8slint.tuples import NamedTuple
 
 Role = Literal["init", "sidecar", "app"]
 Side = Literal["requests", "limits"]

@@ -12,13 +12,13 @@ from k8slint.engine.suppression import UNUSED
 from k8slint.fixes.drafts import FileChange
 from k8slint.fixes.planning import plan_fixes
 from k8slint.fixes.rounds import repair
+from k8slint.hints import NamedTuple
 from k8slint.lsp.analysis import Analysis
 from k8slint.lsp.diagnostics import findings_in
 from k8slint.lsp.previews import environments_of
 from k8slint.parsing.encoding import decode
 from k8slint.parsing.source import Source
 from k8slint.results import Finding
-from k8slint.tuples import NamedTuple
 
 RENDER, LIST_ENVIRONMENTS = "k8slint.render", "k8slint.environments"
 _QUICK_FIX, _FIX_ALL, _PREVIEW = "quickfix", "source.fixAll.k8slint", "source.k8slint.render"

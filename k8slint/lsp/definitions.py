@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from lsprotocol import types
 
 from k8slint.engine.inventory import start_tracing
+from k8slint.hints import Any
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.scope import Scope

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
-from typing import TypeAlias
 
 from lsprotocol import types
 
@@ -16,6 +15,7 @@ from k8slint.config.settings import CONFIG_NAMES
 from k8slint.engine.executor import Executor
 from k8slint.engine.inventory import Inventory, Render
 from k8slint.engine.linting import Lint, run_lint
+from k8slint.hints import TypeAlias
 from k8slint.kube.wording import listed, location
 from k8slint.lsp.analysis import Analysis
 from k8slint.lsp.positions import Positions

@@ -11,10 +11,10 @@ from lsprotocol import types
 
 from k8slint.engine.incremental import narrowed
 from k8slint.engine.linting import run_lint
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.lsp.analysis import Analysis
 from k8slint.lsp.diagnostics import diagnostics_in, diagnostics_of
-from k8slint.tuples import NamedTuple
 
 _MANY_RENDERS = 8
 

@@ -6,7 +6,6 @@ import asyncio
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol, TypeVar
 
 from lsprotocol import types
 from pygls.workspace import PositionCodec
@@ -16,6 +15,7 @@ from k8slint.config.settings import Settings
 from k8slint.engine.executor import CancelledError, Executor
 from k8slint.engine.session import Session
 from k8slint.errors import K8slintError, describe_bug
+from k8slint.hints import Protocol, TypeVar
 from k8slint.lsp.analysis import Analysis
 from k8slint.lsp.diagnostics import Diagnostics, all_diagnostics, config_error, is_half_typed_template
 from k8slint.lsp.early import Checked, check_in_full, early_diagnostics

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from k8slint.engine.inventory import Entry, Environment, Render, start_tracing
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.lsp.analysis import Analysis
 from k8slint.parsing.nodes import Node
@@ -14,7 +14,6 @@ from k8slint.sources.helm.render import HelmUnit
 from k8slint.sources.helm.trace.blame import as_text
 from k8slint.sources.helm.values import layer_documents
 from k8slint.sources.origins import INSIDE, FileOrigin, Location, Written, documents_at, documents_in
-from k8slint.tuples import NamedTuple
 
 
 class Field(NamedTuple):

@@ -12,9 +12,9 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from k8slint.errors import K8slintError
+from k8slint.hints import NamedTuple
 from k8slint.parsing.source import Source
 from k8slint.sources.origins import Location
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 from k8slint.workspace.views import Snapshot, is_mounted
 

@@ -10,7 +10,6 @@ import signal
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -18,6 +17,7 @@ from pygls.uris import to_fs_path
 from pygls.workspace import PositionCodec
 
 from k8slint.config.loading import find_config
+from k8slint.hints import Any, TypeVar
 from k8slint.kube.paths import dig
 from k8slint.lsp import actions
 from k8slint.lsp.analysis import Analysis

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from k8slint.errors import K8slintError
+from k8slint.hints import NamedTuple
 from k8slint.parsing.encoding import decode
 from k8slint.parsing.errors import ParseError
 from k8slint.parsing.source import Source
 from k8slint.sources.layout import Layout, is_worth_reading
 from k8slint.sources.manifests import is_manifest
 from k8slint.sources.origins import documents_in
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 
 

@@ -15,8 +15,8 @@ from functools import cache, cached_property
 from io import BytesIO
 from sys import intern
 from threading import Lock
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.parsing.errors import MAX_DEPTH
 from k8slint.parsing.nodes import Node, Step
 from k8slint.parsing.scalars import KEYWORDS, resolve

@@ -12,9 +12,9 @@ from contextlib import suppress
 
 import yaml
 
+from k8slint.hints import NamedTuple
 from k8slint.parsing.events import event_reader
 from k8slint.parsing.source import Source
-from k8slint.tuples import NamedTuple
 
 _DIRECTIVE = re.compile(r"(?<!\S)#+[ \t]*k8slint:[ \t]*(ignore(?:-file)?(?![\w-]))?[ \t]*(?:\[([^\[\]\r\n]*)\])?")
 _LINE_BREAK = re.compile(r"\r\n?|\n")

@@ -7,8 +7,8 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.parsing.common import UncommonError, outline, read_common
 from k8slint.parsing.errors import (
     CHARACTERS_PER_FURTHER_NODE,

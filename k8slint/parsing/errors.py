@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from k8slint.errors import K8slintError
-from k8slint.tuples import NamedTuple
+from k8slint.hints import Literal, NamedTuple
 
 
 class ParseError(NamedTuple):

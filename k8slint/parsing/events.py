@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import yaml
 
+from k8slint.hints import Any
 from k8slint.parsing.errors import MAX_DEPTH, BrokenError
 
 _Parser: Any = yaml._yaml.CParser if yaml.__with_libyaml__ else yaml.BaseLoader

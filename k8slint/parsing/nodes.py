@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Literal
 
+from k8slint.hints import Literal, NamedTuple
 from k8slint.parsing.errors import ParseError
-from k8slint.tuples import NamedTuple
 
 Step = str | int
 

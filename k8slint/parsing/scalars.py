@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from typing import TypeAlias
+
+from k8slint.hints import TypeAlias
 
 Scalar: TypeAlias = str | int | float | bool | None
 
@@ -24,7 +25,7 @@ NUMBER_STARTS = frozenset("+-.0123456789")
 
 _INTEGER = r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]*)|[1-9][0-9]*)"
 _FLOAT = r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
-_NUMBER = re.compile(f"({_INTEGER})|{_FLOAT}")
+_NUMBER = f"({_INTEGER})|{_FLOAT}"
 _LONGEST_INTEGER = 80
 _TAG_PREFIX = "tag:yaml.org,2002:"
 
@@ -35,8 +36,12 @@ def resolve(text: str) -> Scalar:
         return KEYWORDS[text]
     if text[0] not in NUMBER_STARTS:
         return text
+    if text[0] != "0" and len(text) < 10 and text.isascii() and text.isdigit():
+        return int(text)
+    if text[-1] in "im":  # As most quantities do, and no number.
+        return text
     digits = text if text[0] == "." else text.replace("_", "")
-    match = _NUMBER.fullmatch(digits)
+    match = re.fullmatch(_NUMBER, digits)
     if not match:
         return text
     if match[1] and len(digits) <= _LONGEST_INTEGER:

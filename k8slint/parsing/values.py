@@ -10,11 +10,11 @@ import re
 from collections.abc import Callable
 from itertools import islice
 from sys import intern
-from typing import Any
 
 import yaml
 from yaml import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.parsing.errors import (
     CHARACTERS_PER_NODE,
     MAX_ALIAS_NODES,
@@ -27,7 +27,6 @@ from k8slint.parsing.errors import (
 from k8slint.parsing.events import broken, event_reader
 from k8slint.parsing.nodes import Node, NodeTree, Step
 from k8slint.parsing.scalars import KEYWORDS, NUMBER_STARTS, key_text, resolve, resolve_tagged
-from k8slint.tuples import NamedTuple
 
 END_EVENTS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 _UNFINISHED = object()

@@ -9,11 +9,11 @@ from __future__ import annotations
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from k8slint.hints import Any
 from k8slint.kube.wording import counted
 from k8slint.report.escaping import printable
 from k8slint.version import __version__

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain, repeat
 from json.encoder import encode_basestring_ascii as _quoted
-from typing import TYPE_CHECKING, Any
 
+from k8slint.hints import TYPE_CHECKING, Any
 from k8slint.record import Record
 from k8slint.results import SEVERITIES, LintResult, RunResult
 

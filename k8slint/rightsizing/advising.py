@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from k8slint.engine.inventory import Entry, Inventory
 from k8slint.engine.masking import masked
 from k8slint.engine.measuring import note_broken_documents
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, dig, overlap
 from k8slint.kube.problems import Edit, Fix
 from k8slint.kube.quantity import format_amounts, format_quantity
@@ -33,7 +33,6 @@ from k8slint.rightsizing.records import (
 from k8slint.rightsizing.sizing import Advice, advise, edits_for, resized
 from k8slint.rightsizing.usage.series import ContainerId, Usage
 from k8slint.sources.origins import EditTarget
-from k8slint.tuples import NamedTuple
 
 _SIDES: tuple[Side, ...] = ("requests", "limits")
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import inf
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.admission.bounds import breaches
 from k8slint.kube.admission.quota import hard_limits, replica_charge
 from k8slint.kube.limit_ranges import LimitItem, limit_items
@@ -17,7 +18,6 @@ from k8slint.kube.workloads import QOS_RESOURCES, Workload, aggregate, written_r
 from k8slint.rightsizing.matching import Subject
 from k8slint.rightsizing.records import Caveat, CaveatId
 from k8slint.rightsizing.sizing import Advice, Size, describe, resized, rounded_up
-from k8slint.tuples import NamedTuple
 
 
 class _PodExcess(NamedTuple):

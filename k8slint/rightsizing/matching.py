@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from k8slint.engine.inventory import Entry, Environment, Inventory
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.scaling import least_replicas, replica_range, rollouts_by_lender
@@ -14,7 +15,6 @@ from k8slint.kube.scope import Scope, may_share
 from k8slint.kube.workloads import Container, Workload
 from k8slint.rightsizing.observation import pods_at_the_end
 from k8slint.rightsizing.usage.series import ContainerId, Usage
-from k8slint.tuples import NamedTuple
 
 SURE_PREFIX = 45
 """So much of a workload's name is in the names of its pods, however long it is."""

@@ -8,9 +8,9 @@ from itertools import chain, filterfalse, pairwise
 from math import ceil, isnan
 from statistics import fmean, median
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.quantity import MI, UNIT
 from k8slint.rightsizing.usage.series import DAY, HOUR, MINUTE, Series
-from k8slint.tuples import NamedTuple
 
 ENOUGH_SECONDS = 6.5 * DAY
 ENOUGH_SAMPLES = 100

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
-
+from k8slint.hints import Literal, NamedTuple, TypeAlias
 from k8slint.kube.wording import counted
 from k8slint.record import Record
 from k8slint.results import RunResult
 from k8slint.rightsizing.usage.series import DAY, HOUR, MINUTE, Series
-from k8slint.tuples import NamedTuple
 
 CaveatId: TypeAlias = Literal[
     "short-history",

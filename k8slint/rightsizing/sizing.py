@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from fractions import Fraction
 from math import ceil
-from typing import Any
 
 from k8slint.checks.neighbours import variables_of
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.environment import Text
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit
@@ -19,7 +19,6 @@ from k8slint.kube.wording import named, quoted
 from k8slint.kube.workloads import Container, Workload, qos_class
 from k8slint.rightsizing.observation import Observation
 from k8slint.rightsizing.records import Caveat, CaveatId, Policy
-from k8slint.tuples import NamedTuple
 
 # Container runtimes refuse to start under a limit of a few mebibytes.
 _LEAST = {"cpu": 10, "memory": 16 * MI}

@@ -6,9 +6,9 @@ import base64
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal, Protocol
 
 from k8slint.config.settings import Settings
+from k8slint.hints import Literal, NamedTuple, Protocol
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
 from k8slint.kube.wording import did_you_mean, quoted
@@ -19,7 +19,6 @@ from k8slint.sources.origins import Written, documents_at
 from k8slint.sources.traced import Traced, trace
 from k8slint.sources.units import Tools, Unit
 from k8slint.store import Remote, RemoteChart, RemoteGit
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import file_name, folder_of
 from k8slint.workspace.views import is_mounted
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath
 from k8slint.parsing.errors import ParseError
 from k8slint.sources.origins import EditTarget, Location, Written, is_inside

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from k8slint.errors import K8slintError, describe_bug
+from k8slint.hints import TYPE_CHECKING, Any, NamedTuple
 from k8slint.kube.decoding import decode_object
 from k8slint.kube.objects import Home, KubeObject
 from k8slint.kube.paths import FieldPath, Json
@@ -19,7 +19,6 @@ from k8slint.parsing.errors import MAX_FAULTS, LimitError, ParseError, too_many_
 from k8slint.parsing.source import Source
 from k8slint.results import NotChecked
 from k8slint.sources.origins import FileOrigin
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 
 if TYPE_CHECKING:

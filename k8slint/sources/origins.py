@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, Protocol
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any, NamedTuple, Protocol
 from k8slint.kube.paths import FieldPath, dig, holds
 from k8slint.kube.problems import Edit
 from k8slint.parsing.documents import Document, read_documents
@@ -15,7 +15,6 @@ from k8slint.parsing.errors import ParseError
 from k8slint.parsing.nodes import Node
 from k8slint.parsing.source import Source
 from k8slint.results import Excerpt, Related
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.views import Snapshot
 
 STDIN = "<stdin>"

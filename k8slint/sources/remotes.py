@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 
 from k8slint.config.settings import is_url
+from k8slint.hints import NamedTuple
 from k8slint.results import Fetched
 from k8slint.sources.origins import Location, Written
 from k8slint.store import Remote, RemoteChart, RemoteFile, RemoteGit, Store, normalize_url, public_url
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import file_name
 from k8slint.workspace.disk import ConfinedDisk
 from k8slint.workspace.views import Snapshot, is_mounted

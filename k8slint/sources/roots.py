@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from k8slint.config.settings import HelmRelease, Settings
+from k8slint.hints import NamedTuple
 from k8slint.kube.gitops import APPLICATION, APPLICATION_SET, BOOTSTRAP_SOURCE, FLUX_KUSTOMIZATION, stage_in
 from k8slint.sources.argo.applications import directory_files, sources_of
 from k8slint.sources.deployers import Tree
@@ -20,7 +21,6 @@ from k8slint.sources.layout import Layout
 from k8slint.sources.manifests import objects_in
 from k8slint.sources.origins import Written, documents_at, mapping
 from k8slint.sources.units import Files, Tools, Unit
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import file_name, folder_of
 from k8slint.workspace.ignore import PathPatterns, walk
 

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.secrets import URL_PASSWORD, is_secret, may_be_secret
 from k8slint.sources.origins import FileOrigin, embedded_documents, mapping
-from k8slint.tuples import NamedTuple
 
 MASK = "***"
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from k8slint.hints import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 from k8slint.kube.problems import Problem
 from k8slint.parsing.source import Source
 from k8slint.results import NotChecked
 from k8slint.sources.origins import FileOrigin, Origin, Written
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.views import Snapshot
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
 from k8slint.kube.problems import Problem

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeAlias
 
+from k8slint.hints import Any, Literal, NamedTuple, TypeAlias
 from k8slint.kube.paths import FieldPath
-from k8slint.tuples import NamedTuple
 
 PREFIX = "own/"
 """No built-in rule starts with this, so a later release cannot take a team's id."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.cel import CompileError, EvaluationError, UndecidedError
 from k8slint.kube.cel.checking import DYN
 from k8slint.kube.cel.programs import Activation, CelProgram

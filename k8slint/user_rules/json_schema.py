@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from jsonschema import (
     Draft3Validator,
@@ -19,6 +18,7 @@ from jsonschema import (
 )
 from referencing import Registry
 
+from k8slint.hints import Any
 from k8slint.kube.cel import UndecidedError
 from k8slint.kube.custom.bounded_patterns import SlowPatternError, as_written, bounded_schema, search
 from k8slint.kube.custom.formats import unmet_format

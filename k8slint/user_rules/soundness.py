@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
 from jsonschema import SchemaError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
+from k8slint.hints import Any
 from k8slint.kube.paths import Json, format_path
 from k8slint.kube.wording import quoted
 

@@ -6,11 +6,10 @@ import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
 
+from k8slint.hints import Literal, NamedTuple, TypeAlias
 from k8slint.parsing.encoding import decode
 from k8slint.parsing.source import Source
-from k8slint.tuples import NamedTuple
 
 FileType: TypeAlias = Literal["file", "folder", "other"]
 """What a path leads to. `other` is a pipe, a device, or a link that leads nowhere."""

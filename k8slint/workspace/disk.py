@@ -9,9 +9,9 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import takewhile
-from typing import BinaryIO
 
 from k8slint.errors import K8slintError
+from k8slint.hints import BinaryIO
 from k8slint.parsing.errors import MAX_FILE_BYTES, LimitError
 from k8slint.workspace.base import FileType, Listed, Workspace
 

@@ -8,11 +8,10 @@ import subprocess
 import threading
 import weakref
 from itertools import accumulate
-from typing import Any
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any, NamedTuple
 from k8slint.parsing.errors import MAX_FILE_BYTES, LimitError
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import FileType, Listed, Workspace, file_name, folder_of
 
 _LINK, _FOLDER, _SUBMODULE = "120000", "040000", "160000"

@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Any
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any
 from k8slint.workspace.base import Workspace
 
 _FEW_WILDCARDS = 4

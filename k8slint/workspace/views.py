@@ -6,9 +6,9 @@ import posixpath
 import threading
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
 
 from k8slint.errors import K8slintError
+from k8slint.hints import TYPE_CHECKING, Any, TypeVar
 from k8slint.parsing.source import Source
 from k8slint.workspace.base import FileType, Listed, Workspace, file_name, folder_of
 

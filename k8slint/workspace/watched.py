@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
 
+from k8slint.hints import Any, TypeVar
 from k8slint.parsing.source import Source
 from k8slint.workspace.base import FileType, Listed, Workspace
 from k8slint.workspace.disk import Disk

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from k8slint.checks.base import Context, workload_check
 from k8slint.checks.neighbours import referred_to
 from k8slint.checks.pods import declared_ports, used_volumes
+from k8slint.hints import NamedTuple
 from k8slint.kube.labels import HOSTNAME, LabelIndex, selects
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
@@ -18,7 +19,6 @@ from k8slint.kube.scaling import most_replicas, rollout_bounds, scaled
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import quoted
 from k8slint.kube.workloads import Workload
-from k8slint.tuples import NamedTuple
 
 # ReadWriteOnce is enforced when a disk is attached. A network file system is never attached, and a node's own disk
 # draws all its pods to that node.

@@ -5,19 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from posixpath import normpath
-from typing import Any
 
 from k8slint.checks.base import Context, object_check, workload_check
 from k8slint.checks.neighbours import referred_to
 from k8slint.checks.pods import has_placeholder, mounts_of, used_volumes
 from k8slint.checks.references.products import secret_makers
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import did_you_mean, listed, quoted
 from k8slint.kube.workloads import Container, Workload
-from k8slint.tuples import NamedTuple
 
 _KINDS = {"configMap": "ConfigMap", "secret": "Secret"}
 _DATA_FIELDS = ("data", "binaryData", "stringData")

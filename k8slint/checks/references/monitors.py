@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from k8slint.checks.absence import has_unseen_neighbours, is_system_namespace, may_be_made_in, may_be_rendered
 from k8slint.checks.base import Context, object_check
@@ -13,6 +12,7 @@ from k8slint.checks.neighbours import applied_together, is_meant, nearest_copies
 from k8slint.checks.pods import declared_ports, has_placeholder
 from k8slint.checks.references.ports import MESH_PORTS, has_known_ports, mappings_in
 from k8slint.checks.references.selectors import may_match_pods
+from k8slint.hints import Any
 from k8slint.kube.labels import LabelIndex
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig

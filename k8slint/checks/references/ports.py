@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from k8slint.checks.absence import is_absent
 from k8slint.checks.base import Context, object_check
@@ -12,13 +11,13 @@ from k8slint.checks.images import split_image
 from k8slint.checks.neighbours import deployed_together, referred_to, selected_by
 from k8slint.checks.pods import declared_ports, has_placeholder, hook_events, is_long_running
 from k8slint.checks.probes import is_port_name
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.pod_templates import is_verbatim
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.wording import did_you_mean, listed, quoted
 from k8slint.kube.workloads import Container, Workload
-from k8slint.tuples import NamedTuple
 
 _ROUTES = tuple(f"{kind}Route.gateway.networking.k8s.io" for kind in ("HTTP", "GRPC", "TLS", "TCP", "UDP"))
 # A whole namespace can opt in to a mesh, which leaves no mark on the pod.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from k8slint.checks.absence import is_passive
 from k8slint.checks.neighbours import deployed_together
+from k8slint.hints import Any
 from k8slint.kube.gitops import DEPLOYERS
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, object_check, workload_check
+from k8slint.hints import NamedTuple
 from k8slint.kube.cgroups import LARGEST_CPU
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
@@ -12,7 +13,6 @@ from k8slint.kube.problems import Fix, Problem, set_value
 from k8slint.kube.quantity import LARGEST, MI, UNIT, is_bytes, parse_quantity, suffix_of, whole_units
 from k8slint.kube.wording import counted, quoted
 from k8slint.kube.workloads import Workload
-from k8slint.tuples import NamedTuple
 
 _RULES = ("memory-in-millibytes", "memory-too-small", "cpu-with-memory-unit", "missing-unit", "quantity-overflow")
 # runc's own start-up takes about this much, and is charged to the container.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
-from typing import TYPE_CHECKING
 
 from k8slint.catalogue import Catalogue
 from k8slint.engine.findings import Located, container_at
@@ -12,6 +11,7 @@ from k8slint.engine.inventory import Entry, Environment, Render
 from k8slint.engine.selection import Selection
 from k8slint.engine.suppression.annotations import ignored_by_peers, own_annotations
 from k8slint.engine.suppression.mentions import Cover, Mention, MentionKey
+from k8slint.hints import TYPE_CHECKING
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
 from k8slint.kube.wording import quoted

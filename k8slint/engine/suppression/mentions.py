@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
-
+from k8slint.hints import NamedTuple, TypeAlias
 from k8slint.sources.origins import Location
-from k8slint.tuples import NamedTuple
 
 MentionKey: TypeAlias = tuple[str, int | None, str]
 """File, line and name. An annotation in a base is one mention, however many overlays render it."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from operator import gt, lt
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.admission.claims import Claim
 from k8slint.kube.admission.pods import largest_share, subject, written_path
 from k8slint.kube.limit_ranges import LimitItem, limit_items
@@ -13,7 +14,6 @@ from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
 from k8slint.kube.quantity import UNIT, Amounts, format_quantity
 from k8slint.kube.workloads import Container, Side, Workload
-from k8slint.tuples import NamedTuple
 
 _BOUNDS = {"min": "minimum", "max": "maximum", "maxLimitRequestRatio": "largest ratio"}
 

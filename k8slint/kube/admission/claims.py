@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject, PodTemplate
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.quantity import Amounts, parse_amounts
 from k8slint.kube.scope import Scope
-from k8slint.tuples import NamedTuple
 
 _CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 _DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")

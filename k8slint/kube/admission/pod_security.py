@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.admission.pods import subject
 from k8slint.kube.labels import POD_SECURITY
 from k8slint.kube.objects import KubeObject, PodTemplate
@@ -13,7 +14,6 @@ from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
 from k8slint.kube.versions import SAFE_SYSCTLS
 from k8slint.kube.wording import listed, quoted
-from k8slint.tuples import NamedTuple
 
 _DEFAULT_CAPABILITIES = (
     "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT"

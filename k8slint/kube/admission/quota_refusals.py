@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.admission.claims import claims_of
 from k8slint.kube.admission.pods import defaulted_forms, is_sound, largest_share, subject
 from k8slint.kube.admission.quota import hard_limits, matches_pod, object_charge, replica_charge
@@ -17,7 +18,6 @@ from k8slint.kube.scaling import autoscaler_of, least_replicas
 from k8slint.kube.scope import Scope, closest
 from k8slint.kube.wording import counted, listed, named
 from k8slint.kube.workloads import QOS_RESOURCES, Workload
-from k8slint.tuples import NamedTuple
 
 
 class Charge(NamedTuple):

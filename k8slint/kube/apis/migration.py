@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.decoding import decode_object
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig

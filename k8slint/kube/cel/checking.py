@@ -8,13 +8,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.cel import CompileError, UndecidedError
 from k8slint.kube.cel.signatures import SIGNATURES, TWO_VARIABLE_LOOPS, USER_RULES, Signature
 from k8slint.kube.cel.syntax import Expr, is_let
 from k8slint.kube.paths import Json
 from k8slint.kube.versions import NEWEST
 from k8slint.kube.wording import did_you_mean, listed, quoted
-from k8slint.tuples import NamedTuple
 
 _TYPE_NAMES = frozenset(
     "bool bytes double google int list map net null_type optional_type string type uint kubernetes".split()  # noqa: SIM905

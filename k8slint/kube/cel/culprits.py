@@ -7,8 +7,8 @@ stop as soon as they can, the last field that is then read is the one that decid
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.cel import EvaluationError, UndecidedError
 from k8slint.kube.cel.programs import Activation, CelProgram
 from k8slint.kube.cel.reads import Pattern, expand

@@ -14,15 +14,14 @@ from fractions import Fraction
 from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from itertools import pairwise
-from typing import Any, TypeVar
 from urllib.parse import parse_qsl, quote, unquote
 
+from k8slint.hints import Any, NamedTuple, TypeVar
 from k8slint.kube.cel import EvaluationError, UndecidedError
 from k8slint.kube.cel.signatures import FORMATS
 from k8slint.kube.custom.formats import unmet_format
 from k8slint.kube.paths import Json
 from k8slint.kube.validation import formats
-from k8slint.tuples import NamedTuple
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.cel import CompileError, EvaluationError, UndecidedError, runtime
 from k8slint.kube.cel.checking import DYN, Type, check, unescaped
 from k8slint.kube.cel.functions import FUNCTIONS

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
 
+from k8slint.hints import Any, NamedTuple, TypeAlias
 from k8slint.kube.cel.syntax import Expr, is_let
 from k8slint.kube.paths import FieldPath
-from k8slint.tuples import NamedTuple
 
 Pattern: TypeAlias = tuple[str | int | None, ...]
 """A variable, then steps into it. None stands for any item or key."""

@@ -8,13 +8,12 @@ from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from functools import cache
 from types import SimpleNamespace
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.cel import CompileError, EvaluationError, MissingExtraError, UndecidedError
 from k8slint.kube.cel.functions import FUNCTIONS
 from k8slint.kube.cel.signatures import SIGNATURES
 from k8slint.kube.cel.syntax import Expr, call, constant, decode, encode, let, list_of, name
-from k8slint.tuples import NamedTuple
 
 _VARIABLES = ("self", "oldSelf", "object", "oldObject", "params", "request", "namespaceObject", "pod", "container")
 _EXTENSIONS = ("lists", "math", "optional", "regex", "sets", "strings", "two-var-comprehensions")

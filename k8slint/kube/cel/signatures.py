@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.versions import NEWEST
-from k8slint.tuples import NamedTuple
 
 USER_RULES = NEWEST + 2
 """In place of a release: users' own rules have every function, and some that no release has."""

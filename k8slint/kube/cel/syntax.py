@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Any, Literal, TypeAlias
+
+from k8slint.hints import Any, Literal, TypeAlias
 
 Kind: TypeAlias = Literal["constant", "name", "select", "has", "call", "method", "list", "map", "loop"]
 

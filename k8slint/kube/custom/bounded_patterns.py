@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.custom.patterns import matches
 from k8slint.kube.paths import Json
 from k8slint.kube.wording import quoted

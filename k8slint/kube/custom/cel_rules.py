@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.cel import CompileError, EvaluationError, UndecidedError, sentence
 from k8slint.kube.cel.checking import Type, schema_type
 from k8slint.kube.cel.programs import Activation, CelProgram, message_of
@@ -20,7 +20,6 @@ from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig, overlap
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.wording import REFUSED, listed, quoted
-from k8slint.tuples import NamedTuple
 
 _REASONS = ("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired")
 _LONGEST_REMEMBERED = 500

@@ -6,8 +6,8 @@ import base64
 import re
 from datetime import datetime
 from fractions import Fraction
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.cel import UndecidedError
 from k8slint.kube.cel.runtime import Duration, Timestamp, cel_value
 from k8slint.kube.custom.correlation import child_schema

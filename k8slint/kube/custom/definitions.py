@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.cel import UndecidedError
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope, closest
 from k8slint.kube.wording import listed, quoted
-from k8slint.tuples import NamedTuple
 
 CRD = "CustomResourceDefinition"
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
 from jsonschema import Draft4Validator, ValidationError, validators
 from referencing import Registry
 
+from k8slint.hints import Any
 from k8slint.kube.custom.formats import unmet_format
 from k8slint.kube.custom.patterns import matches
 from k8slint.kube.custom.structure import INT_OR_STRING

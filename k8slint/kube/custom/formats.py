@@ -7,8 +7,8 @@ from collections.abc import Callable
 from datetime import date
 from ipaddress import ip_address
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.schemas.scalars import ACCEPTS
-from k8slint.tuples import NamedTuple
 
 
 class StringFormat(NamedTuple):

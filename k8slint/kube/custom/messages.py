@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
+from k8slint.hints import TYPE_CHECKING, Any
 from k8slint.kube.custom.structure import INT_OR_STRING, RULE
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Problem, set_value

@@ -12,7 +12,8 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from functools import lru_cache, reduce
 from operator import or_
-from typing import TypeAlias
+
+from k8slint.hints import TypeAlias
 
 Step: TypeAlias = Callable[[int, "_MatchText"], int]
 

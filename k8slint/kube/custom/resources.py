@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, cast
 
+from k8slint.hints import TYPE_CHECKING, Any, NamedTuple, cast
 from k8slint.kube.custom.bounded_patterns import SlowPatternError, bounded_schema
 from k8slint.kube.custom.correlation import is_ratcheted
 from k8slint.kube.custom.definitions import (
@@ -24,7 +24,6 @@ from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope
-from k8slint.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

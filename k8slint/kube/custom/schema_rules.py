@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.custom.structure import EMBEDS, INT_OR_STRING, PRESERVES, VALIDATIONS
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig

@@ -6,8 +6,8 @@ It may always say no, and then jsonschema judges. tests/kube/custom/test_screeni
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.custom.formats import unmet_format
 from k8slint.kube.custom.patterns import matches
 from k8slint.kube.custom.structure import EMBEDS, INT_OR_STRING, PRESERVES, VALIDATIONS

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath, Json, format_path
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
 from k8slint.kube.schemas.unknown_fields import empty_unknown_field

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.admission.pods import is_sound
 from k8slint.kube.cel import CompileError, UndecidedError, sentence
 from k8slint.kube.cel.checking import DYN
@@ -17,7 +18,6 @@ from k8slint.kube.problems import Problem
 from k8slint.kube.schemas.walker import Walker
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import REFUSED
-from k8slint.tuples import NamedTuple
 
 _VARIABLES = ("object", "oldObject", "request", "namespaceObject", "authorizer")
 _EXPRESSIONS = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.cel import CompileError, EvaluationError, UndecidedError, sentence
 from k8slint.kube.cel.culprits import culprit
 from k8slint.kube.cel.programs import Activation, CelProgram, message_of
@@ -21,7 +22,6 @@ from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.schemas.kinds import find_kind
 from k8slint.kube.scope import Scope, may_share
 from k8slint.kube.wording import quoted
-from k8slint.tuples import NamedTuple
 
 _PLACEHOLDER = r"\$\{[A-Za-z_][^{}]{0,200}\}"
 _LEFT_OUT_BY_KYVERNO = ("kube-node-lease", "kube-public", "kube-system", "kyverno")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
+from k8slint.hints import TypeAlias
 from k8slint.kube.labels import satisfies, selects
 from k8slint.kube.paths import Json, dig
 from k8slint.kube.policies.requests import NAME_LABEL, NO_NAMESPACE, AdmissionRequest

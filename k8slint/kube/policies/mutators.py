@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.cel.reads import Pattern
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import Json, dig

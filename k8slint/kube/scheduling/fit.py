@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.pod_templates import REQUIRED
@@ -15,7 +16,6 @@ from k8slint.kube.scheduling.pods import Pod, PodIndex
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import counted, listed, named, quoted
 from k8slint.kube.workloads import Side, Workload
-from k8slint.tuples import NamedTuple
 
 
 class Misfit(NamedTuple):

@@ -10,12 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import or_
-from typing import Literal, TypeAlias
 
+from k8slint.hints import Literal, NamedTuple, TypeAlias
 from k8slint.kube.paths import Json
 from k8slint.kube.scheduling.nodes import Node, Taint
 from k8slint.kube.scheduling.pods import Pod, Requirement, expressions
-from k8slint.tuples import NamedTuple
 
 NodeSet: TypeAlias = int
 """Bit `n` stands for node number `n`."""

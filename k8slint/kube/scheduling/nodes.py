@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.quantity import LARGEST, UNIT, Amounts, format_roughly, parse_amounts, whole_units
-from k8slint.tuples import NamedTuple
 
 ZONE = "topology.kubernetes.io/zone"
 DEFAULT_POD_SLOTS = 110

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 
+from k8slint.hints import NamedTuple
 from k8slint.kube import versions
 from k8slint.kube.labels import meets
 from k8slint.kube.paths import Json, dig
@@ -14,7 +15,6 @@ from k8slint.kube.quantity import UNIT
 from k8slint.kube.scheduling.nodes import Taint, as_scheduled
 from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import SYSTEM_PRIORITIES, Workload
-from k8slint.tuples import NamedTuple
 
 
 class Requirement(NamedTuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.labels import HOSTNAME
 from k8slint.kube.quantity import GI, LARGEST, MI, UNIT, Amounts
 from k8slint.kube.scheduling.nodes import DEFAULT_POD_SLOTS, ZONE, Node, Taint, as_scheduled
-from k8slint.tuples import NamedTuple
 
 _KUBELET_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
 # The kubelet and the cloud providers still set each of these under its old name too.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import cache
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.schemas.table import read_table, split_releases
-from k8slint.tuples import NamedTuple
 
 CLUSTER_SCOPED = frozenset(
     """

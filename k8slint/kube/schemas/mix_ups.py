@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.schemas.table import fields
-from k8slint.tuples import NamedTuple
 
 
 class MixUp(NamedTuple):

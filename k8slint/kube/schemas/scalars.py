@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.quantity import parse_quantity
 
 _TIME = r"\d{4}-(0\d|1[0-2])-([0-2]\d|3[01])T([01]?\d|2[0-3]):[0-5]\d:[0-5]\d%s(Z|[-+]\d\d:\d\d)"

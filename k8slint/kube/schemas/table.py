@@ -9,8 +9,8 @@ from __future__ import annotations
 import json
 import os
 from functools import cache
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.versions import NEWEST, OLDEST
 
 _TABLES = os.path.join(os.path.dirname(__file__), "tables")

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.problems import Problem
 from k8slint.kube.schemas.scalars import ACCEPTS, ZERO_VALUES, meant

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Edit, Fix, Problem, set_value
 from k8slint.kube.schemas.mix_ups import usual_form

@@ -6,8 +6,7 @@ the server gave it at creation, even where a new object would now get another.
 
 from __future__ import annotations
 
-from typing import Any
-
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath, Json, dig
 
 _MERGE_KEYS = {

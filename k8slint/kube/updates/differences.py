@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from difflib import SequenceMatcher
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.quantity import parse_quantity
-from k8slint.tuples import NamedTuple
 
 _IDENTIFIERS = ("mountPath", "name", "containerPort", "port", "ip", "topologyKey", "secretKey", "host", "path", "key")
 _RESOURCE_LISTS = ("requests", "limits", "hard", "capacity", "podFixed", "default", "defaultRequest", "max", "min")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig, format_path
 from k8slint.kube.problems import Problem
@@ -13,7 +13,6 @@ from k8slint.kube.updates.differences import Difference, differences
 from k8slint.kube.validation import gates
 from k8slint.kube.versions import NEWEST
 from k8slint.kube.wording import quoted
-from k8slint.tuples import NamedTuple
 
 REFUSED = "so the API server refuses the update"
 

@@ -6,14 +6,13 @@ As in Go, empty text counts as unset. `strict=True` is for the fields where the 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.problems import Fix, Problem, SeeAlso, set_value
 from k8slint.kube.validation.formats import TextFormat
 from k8slint.kube.wording import listed, nearest, quoted
-from k8slint.tuples import NamedTuple
 
 Key = str | FieldPath
 """A field of a block, or a path below it. The empty path is the block itself."""

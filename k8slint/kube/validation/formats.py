@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.wording import quoted
-from k8slint.tuples import NamedTuple
 
 SOURCE_RANGES_ANNOTATION = "service.beta.kubernetes.io/load-balancer-source-ranges"
 

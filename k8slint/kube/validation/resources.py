@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.paths import Json
 from k8slint.kube.problems import Edit, Fix
 from k8slint.kube.quantity import UNIT, Amounts, format_quantity, parse_amounts, parse_quantity, whole_units
@@ -12,7 +13,6 @@ from k8slint.kube.validation.blocks import AdmissionDefaults, Block, check_uniqu
 from k8slint.kube.validation.formats import DNS_LABEL, QUALIFIED_NAME
 from k8slint.kube.wording import nearest, quoted
 from k8slint.kube.workloads import allows_overcommit
-from k8slint.tuples import NamedTuple
 
 CONTAINER_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 HUGE_PAGES = "hugepages-"

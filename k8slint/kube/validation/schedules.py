@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.problems import set_value
 from k8slint.kube.validation.blocks import Block
 from k8slint.kube.wording import counted, did_you_mean, quoted
-from k8slint.tuples import NamedTuple
 
 _RULE = "invalid-schedule"
 _SHORTHANDS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")

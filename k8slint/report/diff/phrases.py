@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import takewhile
 from operator import eq
-from typing import Any
 
 from k8slint.diff.records import Change, DiffResult, EnvironmentDiff, FieldChange, Totals
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.quantity import UNIT, format_roughly, parse_amounts
 from k8slint.kube.wording import counted, in_namespace, listed, location, named
 from k8slint.report.plan.phrases import money
 from k8slint.results import SEVERITIES
-from k8slint.tuples import NamedTuple
 
 _LONGEST_VALUE = 100
 _CONTEXT = 50

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from k8slint.capacity.records import ClusterPlan, PlanResult
+from k8slint.hints import Any
 from k8slint.record import Record
 from k8slint.report.json_output import render_document
 from k8slint.report.plan.phrases import in_environment

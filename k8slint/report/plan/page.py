@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from k8slint.capacity.records import NodePlan, PlanResult, Resident
+from k8slint.hints import NamedTuple
 from k8slint.kube.quantity import UNIT, format_roughly, parse_quantity
 from k8slint.kube.wording import location
 from k8slint.report.amounts import roughly
 from k8slint.report.html import render_html
 from k8slint.report.plan import phrases
 from k8slint.report.summary import task_summary, unchecked_summary
-from k8slint.tuples import NamedTuple
 
 _MOST_DRAWN = 110
 """Of one workload on one node. More are drawn as one piece."""

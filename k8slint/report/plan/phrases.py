@@ -23,12 +23,12 @@ from k8slint.capacity.records import (
     Uncounted,
     WorkloadPlan,
 )
+from k8slint.hints import NamedTuple
 from k8slint.kube.quantity import LARGEST, UNIT, format_roughly, parse_quantity
 from k8slint.kube.scheduling.nodes import MOST_NODES
 from k8slint.kube.wording import counted, in_namespace, listed, location, named
 from k8slint.kube.workloads import QOS_RESOURCES
 from k8slint.report.amounts import roughly
-from k8slint.tuples import NamedTuple
 
 PRESSURE = (
     "The order of eviction assumes that each pod uses memory up to its limit, or with no limit all that the node has. "

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from k8slint.capacity.records import ClusterPlan, NodePlan, PlanResult, QuotaLine
+from k8slint.hints import NamedTuple
 from k8slint.kube.wording import in_namespace, location
 from k8slint.report.amounts import roughly
 from k8slint.report.escaping import log_text, markdown, style
 from k8slint.report.plan import phrases
 from k8slint.report.summary import unchecked_summary
 from k8slint.report.tables import Cell, heading, markdown_table, paragraph, text_table
-from k8slint.tuples import NamedTuple
 
 _MOST_NODES = 20
 _MOST_NODES_IN_DETAIL = 3

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime, timezone
 from math import isnan
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.quantity import UNIT, format_roughly, parse_quantity
 from k8slint.kube.wording import location, named
 from k8slint.kube.workloads import QOS_RESOURCES
@@ -14,7 +15,6 @@ from k8slint.report.rightsize import phrases
 from k8slint.report.summary import unchecked_summary
 from k8slint.rightsizing.records import Recommendation, RightsizeResult
 from k8slint.rightsizing.sizing import rounded_up
-from k8slint.tuples import NamedTuple
 
 _WIDTH, _HEIGHT = 440, 130
 _MOST_BARS = 220

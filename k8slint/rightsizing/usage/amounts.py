@@ -6,9 +6,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.wording import quoted
 from k8slint.rightsizing.usage.series import MISSING
-from k8slint.tuples import NamedTuple
 
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<none>", "<unknown>"})
 _CELL = re.compile(r"\+?([0-9.,][0-9.,' ]*?)(?:[eE]([-+]?[0-9]{1,3}))? ?([a-zA-Z%]*)")

@@ -8,11 +8,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import TextIO
 
 from click import unstyle
 
 from k8slint.errors import K8slintError
+from k8slint.hints import TextIO
 from k8slint.kube.wording import counted, listed, quoted
 from k8slint.parsing.errors import LimitError
 from k8slint.rightsizing.usage.amounts import CPU, MEMORY, AmountReader, CellError

@@ -9,13 +9,12 @@ import time
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from http.client import HTTPException, HTTPResponse
-from typing import Any
 from urllib import request
 from urllib.parse import unquote, urlencode, urlsplit
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import dig
-from k8slint.tuples import NamedTuple
 from k8slint.version import __version__
 
 TOKEN_VARIABLE = "K8SLINT_PROMETHEUS_TOKEN"

@@ -5,9 +5,8 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterator
 from math import isnan, nan
-from typing import TypeAlias
 
-from k8slint.tuples import NamedTuple
+from k8slint.hints import NamedTuple, TypeAlias
 
 MISSING = nan
 MINUTE, HOUR, DAY = 60, 3600, 86400

@@ -12,13 +12,12 @@ from functools import cache
 from itertools import islice
 from math import isnan
 from operator import itemgetter
-from typing import TextIO
 
+from k8slint.hints import NamedTuple, TextIO
 from k8slint.kube.wording import counted, listed, quoted
 from k8slint.rightsizing.usage.amounts import CPU, MEMORY, THROTTLED, AmountReader, CellError
 from k8slint.rightsizing.usage.series import MISSING, ContainerId, Series, Usage
 from k8slint.rightsizing.usage.times import TimeReader, format_time
-from k8slint.tuples import NamedTuple
 
 FORMAT = "1"
 """Of the file that `--save-usage` writes. That is plain CSV, so its version is a column."""

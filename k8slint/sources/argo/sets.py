@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.gitops import IN_CLUSTER, IN_CLUSTER_SERVER
 from k8slint.kube.labels import selects
 from k8slint.kube.paths import FieldPath, dig
@@ -17,7 +17,6 @@ from k8slint.sources.argo.templates import Parameters, TemplateError, filled, no
 from k8slint.sources.deployers import Sync, Tree
 from k8slint.sources.origins import AssembledOrigin, FileOrigin, Written, documents_at, mapping, sequence, syntax_errors
 from k8slint.sources.units import Rendered, RenderError, Salvage, Tools, Trace
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import file_name, folder_of
 from k8slint.workspace.ignore import matches_glob, walk
 

@@ -6,8 +6,8 @@ import base64
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
 
+from k8slint.hints import Any, TypeAlias
 from k8slint.sources.filled import FilledOrigin
 from k8slint.sources.helm.render import HELM
 from k8slint.sources.helm.trace.syntax import ACTION, TOKEN

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
+from k8slint.hints import NamedTuple
 from k8slint.parsing.source import Source
 from k8slint.sources.filled import FilledOrigin
 from k8slint.sources.origins import FileOrigin, Origin, Written, documents_in
 from k8slint.sources.units import Rendered, RenderError, Salvage, Tools, Trace, Unit
-from k8slint.tuples import NamedTuple
 
 _USE = re.compile(r"\$\$|\$\{(#?)([A-Za-z_]\w*)((?:[^{}\n]|\{[^{}\n]*\})*)\}")
 _DISABLED = re.compile(r"(?m)^    kustomize\.toolkit\.fluxcd\.io/substitute: disabled$")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.paths import dig
 from k8slint.kube.schemas.kinds import builtin_kinds
 from k8slint.sources.helm.charts import Chart

@@ -11,9 +11,9 @@ import tarfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath
 from k8slint.parsing.encoding import decode
 from k8slint.parsing.source import Source

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath, dig, holds
 from k8slint.kube.schemas.table import fields_ever
 from k8slint.kube.wording import nearest, quoted

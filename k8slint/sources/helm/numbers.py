@@ -12,6 +12,7 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit, Fix, Problem
 from k8slint.kube.wording import quoted
@@ -19,7 +20,6 @@ from k8slint.parsing.scalars import resolve
 from k8slint.parsing.source import Source
 from k8slint.sources.helm.release import Key, Release, descendants
 from k8slint.sources.origins import FileOrigin, Written, documents_in
-from k8slint.tuples import NamedTuple
 
 _EXPONENT_FROM = 1_000_000
 _MOST_CHECKED = 30

@@ -9,8 +9,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias
 
+from k8slint.hints import TypeAlias
 from k8slint.kube.paths import FieldPath
 from k8slint.sources.helm.charts import Chart
 from k8slint.sources.helm.trace.syntax import Action, Control, Pipeline, Statement, Term, parse

@@ -6,8 +6,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Edit, Problem
 from k8slint.kube.wording import quoted
@@ -19,7 +19,6 @@ from k8slint.sources.helm.values import Assignment, is_from_flag, layer_document
 from k8slint.sources.origins import FileOrigin, Written, documents_in, embedded_documents
 from k8slint.sources.traced import Traced
 from k8slint.sources.units import RenderError, Tools
-from k8slint.tuples import NamedTuple
 
 DEFAULTS = -1
 """In place of a layer's number: the chart's own values.yaml."""

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 
 from k8slint.errors import K8slintError
+from k8slint.hints import NamedTuple
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.problems import Problem
 from k8slint.kube.schemas.kinds import served_api_versions
@@ -29,7 +30,6 @@ from k8slint.sources.helm.values import Assignment, Layer, Values, is_from_flag
 from k8slint.sources.layout import CHART_FILE
 from k8slint.sources.origins import FileOrigin, Written
 from k8slint.sources.units import JOB_FOLDER, Job, Program, Rendered, RenderError, Salvage, Tools, Trace, with_cures
-from k8slint.tuples import NamedTuple
 
 HELM = Program(
     (("helm", "template"),),

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, dig, format_path
 from k8slint.kube.problems import Problem
 from k8slint.kube.wording import did_you_mean, quoted
@@ -14,7 +14,6 @@ from k8slint.sources.helm.charts import SCHEMA_FILE, Chart
 from k8slint.sources.helm.locations import at_line, at_value
 from k8slint.sources.helm.values import Values
 from k8slint.sources.origins import Written, documents_in, location_at
-from k8slint.tuples import NamedTuple
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _KNOWN_DIALECT = re.compile(r"https?://json-schema\.org/(?:draft-0[467]/|draft/(?:2019-09|2020-12)/)?schema#?")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, dig, format_path, holds
 from k8slint.kube.problems import Edit, Fix, Problem
 from k8slint.kube.wording import quoted
@@ -15,7 +15,6 @@ from k8slint.sources.helm.reads import ChartReads, Reads, reads_at
 from k8slint.sources.helm.release import DEFAULTS, Key, Release, descendants
 from k8slint.sources.helm.values import layer_documents
 from k8slint.sources.origins import Written, mapping, sequence
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import Workspace
 
 _MOST_RENDERS = 16

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, TypeAlias
 
+from k8slint.hints import Any, Literal, NamedTuple, TypeAlias
 from k8slint.kube.paths import FieldPath
 from k8slint.parsing.documents import Document
 from k8slint.parsing.source import Source
 from k8slint.sources.helm.charts import Chart
 from k8slint.sources.origins import FileOrigin, Written, documents_at, documents_in
 from k8slint.sources.traced import Traced, trace
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.views import Snapshot
 
 _COMMAND_LINE = Written(FileOrigin(Source("--set", ""), Document(0, 0)), None, is_editable=False)

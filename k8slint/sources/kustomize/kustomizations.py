@@ -9,10 +9,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence, Set
-from typing import Any
 from urllib.parse import parse_qs, quote
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.wording import location, quoted
 from k8slint.parsing.documents import read_documents
@@ -29,7 +29,6 @@ from k8slint.sources.origins import (
 from k8slint.sources.secrets import scalars_in
 from k8slint.sources.units import Tools
 from k8slint.store import RemoteFile, RemoteGit, public_url
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import folder_of
 from k8slint.workspace.views import Snapshot, is_mounted
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.parsing.errors import ParseError
 from k8slint.sources.kustomize.patching import Tracked, item_identity
 from k8slint.sources.kustomize.replay import Replay
 from k8slint.sources.origins import EditTarget, Location, Written, is_inside
 from k8slint.sources.traced import Traced, is_layered, is_same
-from k8slint.tuples import NamedTuple
 
 _HASH_LENGTH = len("-0123456789")
 

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+from k8slint.hints import Any
 from k8slint.kube.custom.patterns import matches
 from k8slint.sources.kustomize.kustomizations import each
 from k8slint.sources.origins import Written, mapping, sequence

@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import dig
 from k8slint.parsing.source import Source
 from k8slint.results import NotChecked
@@ -39,7 +39,6 @@ from k8slint.sources.units import (
     with_cures,
 )
 from k8slint.store import RemoteChart
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.base import file_name
 from k8slint.workspace.views import Snapshot
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 from k8slint.errors import K8slintError
+from k8slint.hints import Any
 from k8slint.kube.paths import FieldPath
 from k8slint.parsing.documents import Document
 from k8slint.sources.kustomize.kustomizations import Kustomization, each, is_inline

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.problems import Problem
 from k8slint.kube.wording import did_you_mean, listed, quoted
 from k8slint.sources.kustomize.kustomizations import Kustomization, each
 from k8slint.sources.kustomize.patching import SCALABLE, Tracked, image_name, images_in
 from k8slint.sources.kustomize.replay import Replay
 from k8slint.sources.origins import Written, mapping, syntax_errors
-from k8slint.tuples import NamedTuple
 from k8slint.workspace.views import Snapshot
 
 _IDLE, _BROKEN = "kustomize-entry-matches-nothing", "broken-kustomization"

@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, dig, holds
 from k8slint.sources.helm.trace.functions import Unknown, parts_of
 from k8slint.sources.helm.trace.outline import NearestKey, OutlineNode, ValueSource
@@ -15,7 +15,6 @@ from k8slint.sources.helm.trace.output import PrintedValue
 from k8slint.sources.helm.trace.templates import TemplateOffset
 from k8slint.sources.helm.values import Values
 from k8slint.sources.traced import Traced, is_same
-from k8slint.tuples import NamedTuple
 
 
 class Match(NamedTuple):

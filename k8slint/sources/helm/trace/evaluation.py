@@ -10,6 +10,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from k8slint.hints import NamedTuple
 from k8slint.sources.helm.trace.functions import LENIENT_FUNCTIONS, STRICT_FUNCTIONS, Unknown, parts_of, truth
 from k8slint.sources.helm.trace.output import (
     Alternative,
@@ -24,7 +25,6 @@ from k8slint.sources.helm.trace.syntax import Action, Control, Literal, Pipeline
 from k8slint.sources.helm.trace.templates import Template, TemplateOffset, Templates
 from k8slint.sources.helm.values import Values
 from k8slint.sources.traced import Traced
-from k8slint.tuples import NamedTuple
 
 _MOST_STEPS = 200_000
 _DEEPEST_INCLUDE = 20

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 
+from k8slint.hints import NamedTuple
 from k8slint.sources.helm.trace.syntax import ACTION, prints
-from k8slint.tuples import NamedTuple
 
 _PRINTED, _SILENT = "\x01", "\x02"
 _KEY = r"""(?:[\w\x01][\w./\x01\x02-]*|"[^"\n]*"|'[^'\n]*')"""

@@ -9,8 +9,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
+from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, dig, format_path
 from k8slint.kube.wording import quoted
 from k8slint.parsing.errors import ParseError
@@ -45,7 +45,6 @@ from k8slint.sources.origins import (
 )
 from k8slint.sources.traced import Traced, is_layered
 from k8slint.sources.units import RenderError, Task
-from k8slint.tuples import NamedTuple
 
 
 class DocumentId(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import lru_cache
 
+from k8slint.hints import NamedTuple
 from k8slint.kube.paths import FieldPath, dig, holds
 from k8slint.parsing.nodes import Node
 from k8slint.sources.helm.trace.marks import MarkId, mark_at
@@ -12,7 +13,6 @@ from k8slint.sources.helm.trace.output import Alternative, Piece, PrintedMark, P
 from k8slint.sources.helm.trace.templates import Template, TemplateOffset, Templates
 from k8slint.sources.origins import FileOrigin, embedded_at, is_inside
 from k8slint.sources.traced import Traced
-from k8slint.tuples import NamedTuple
 
 
 class ValueSource(NamedTuple):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
+from k8slint.hints import NamedTuple, TypeAlias
 from k8slint.sources.helm.trace.functions import Unknown
 from k8slint.sources.helm.trace.marks import Mark
 from k8slint.sources.helm.trace.syntax import Literal
 from k8slint.sources.helm.trace.templates import Template, TemplateOffset
 from k8slint.sources.traced import Traced
-from k8slint.tuples import NamedTuple
 
 
 class PrintedValue(NamedTuple):

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TypeAlias
 
-from k8slint.tuples import NamedTuple
+from k8slint.hints import NamedTuple, TypeAlias
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"|`[^`]*`|\'(?:[^\'\\\n]|\\.)+\''
 _PLAIN = r"""[^"`'}-]*"""

@@ -5,11 +5,11 @@ from __future__ import annotations
 from bisect import bisect_left
 from functools import cached_property
 
+from k8slint.hints import NamedTuple
 from k8slint.parsing.encoding import decode_exactly
 from k8slint.sources.helm.charts import Chart
 from k8slint.sources.helm.trace.marks import Mark, MarkId, find_marks, with_marks
 from k8slint.sources.helm.trace.syntax import Control, Literal, Parsed, Statement, parse
-from k8slint.tuples import NamedTuple
 
 
 class TemplateOffset(NamedTuple):

@@ -1,16 +1,43 @@
-"""`typing.NamedTuple` in a form that is five times as quick to define, since a short run defines some seventy.
+"""What k8slint uses of `typing`, in forms that are quick to load. The real ones would add a quarter to a short run.
 
-The standard one compiles a constructor for each class. Here the classes of one length share the code of theirs.
+A type checker sees the real ones. So does a program that has imported `typing` already, except for NamedTuple: the
+real one compiles a constructor for each class, and here the classes of one length share the code of theirs.
 """
 
 from __future__ import annotations
 
+import sys
 from collections import namedtuple
 from functools import cache
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
 
-__all__ = ["NamedTuple"]
+__all__ = [
+    "TYPE_CHECKING", "Any", "BinaryIO", "ClassVar", "Generic", "Literal", "NamedTuple", "NoReturn", "Protocol",
+    "TextIO", "TypeAlias", "TypeVar", "cast",
+]  # fmt: skip
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING or "typing" in sys.modules:
+    from typing import Any, BinaryIO, ClassVar, Generic, Literal, NoReturn, Protocol, TextIO, TypeAlias, TypeVar, cast
+else:
+
+    class Generic:
+        def __class_getitem__(cls, _parameters):
+            return cls
+
+    class Literal:
+        def __class_getitem__(cls, _texts):
+            return str
+
+    def TypeVar(_name, **_variance):  # noqa: N802
+        return object
+
+    def cast(_type, value):
+        return value
+
+    ClassVar = Protocol = Generic
+    Any = BinaryIO = NoReturn = TextIO = TypeAlias = object
 
 
 class _Maker(type):
