@@ -8,7 +8,6 @@ The layout is a stored format: one that an older release cannot read goes beside
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
@@ -109,7 +108,7 @@ class Store:
 
     def find(self, remote: Remote) -> Stored | None:
         """None if it was never fetched, or is damaged: either way `fetch` brings it."""
-        record = read_record(self.record_path(remote))
+        record = self._record(remote)
         if record is None or record.path is None:
             return None
         path = os.path.join(self.content, *record.path.split("/"))
@@ -117,10 +116,15 @@ class Store:
 
     def is_known_absent(self, remote: Remote) -> bool:
         """Whether its server was asked and has no such file, as a catalogue lacks some schemas."""
-        record = read_record(self.record_path(remote))
+        record = self._record(remote)
         return record is not None and record.path is None
 
+    def _record(self, remote: Remote) -> Record | None:
+        return read_record(self.record_path(remote)) if os.path.isdir(self.records) else None
+
     def record_path(self, remote: Remote) -> str:
+        import hashlib
+
         if isinstance(remote, RemoteChart):
             key = ["chart", normalize_url(remote.url), remote.version]
         elif isinstance(remote, RemoteGit):

@@ -70,7 +70,7 @@ def cut_into_batches(items: Sequence[T], name_of: Callable[[T], str], size_of: C
     for item in items:
         batches[-1].append(item)
         filled += (size := size_of(item))
-        if filled > 4 or (filled > 0.5 and crc32(name_of(item).encode(errors="replace")) / 2**32 < 2 * size):
+        if filled > 2 or (filled > 0.75 and crc32(name_of(item).encode(errors="replace")) / 2**32 < 4 * size):
             batches.append([])
             filled = 0
     return [batch for batch in batches if batch]

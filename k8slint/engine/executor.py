@@ -60,7 +60,7 @@ class Executor:
         return self._threads.submit(work)
 
     def when_idle(self, chore: Callable[[], object]) -> None:
-        """For work that is due later anyway. It is done early if a processor is free while a program runs."""
+        """For work that is due later anyway. It is done early while a program or a worker runs."""
         self._chores.append(chore)
 
     def in_turn(self, activity: str, items: Collection[Item]) -> Iterator[Item]:
@@ -79,8 +79,7 @@ class Executor:
             self._report(activity, 0)
             done, pending = wait(pending, _REPORT_SECONDS, FIRST_COMPLETED)
             while self._chores and 0 < len(pending) < self.jobs and not (done or any(each.done() for each in pending)):
-                with suppress(Exception):  # It will fail again when it is due, and be reported then.
-                    self._chores.pop()()
+                self._do_chore()
             for future in done:
                 yield future
                 self._report(activity, 1)
@@ -101,7 +100,10 @@ class Executor:
         items = [items[index] for index in order]
         ended: Generator[tuple[int, Result | Died]] = ((index, function(item)) for index, item in enumerate(items))
         if most_processes > 1 and (count := min(most_processes, len(items), self.jobs)) > 1:
-            ended = (in_forks if self.can_fork() else in_spawned)(function, items, count)
+            can_fork = self.can_fork()
+            ended = (
+                in_forks(function, items, count, self._do_chores) if can_fork else in_spawned(function, items, count)
+            )
         self._total[activity] += len(items)
         results = {}
         with closing(ended):
@@ -126,6 +128,14 @@ class Executor:
         if self._threads:
             self._threads.shutdown(cancel_futures=drops_pending)
             self._threads = None
+
+    def _do_chores(self) -> None:
+        while self._chores:
+            self._do_chore()
+
+    def _do_chore(self) -> None:
+        with suppress(Exception):  # It will fail again when it is due, and be reported then.
+            self._chores.pop()()
 
     def _report(self, activity: str, ended: int) -> None:
         self.check_cancelled()

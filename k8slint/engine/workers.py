@@ -35,9 +35,9 @@ class Died(NamedTuple):
 
 
 def in_forks(
-    function: Callable[[Item], Result], items: Sequence[Item], count: int
+    function: Callable[[Item], Result], items: Sequence[Item], count: int, first: Callable[[], object]
 ) -> Generator[tuple[int, Result | Died]]:
-    """Each item's index and result, as it ends. This process is one of the `count`, so its results need no copying.
+    """Each item's index and result, as it ends. This process is one of the `count`, once it has called `first`.
 
     It takes items from the start, and the forks from the end. So if like items stand together, few of the imports
     and indexes that they need are made twice. `multiprocessing` would take as long to import as 50 files to check.
@@ -57,6 +57,7 @@ def in_forks(
         with suppress(OSError):  # No more processes are allowed.
             for number in range(1, min(count, _MOST_FORKS)):
                 forks[number] = _Fork(results(number, reversed(range(len(items)))))
+        first()
         own = results(_MOST_FORKS, range(len(items)))
         while pending and ((ended := list(islice(own, 1))) or forks):
             for index, result in chain(ended, _arrived(forks, statuses, waits=not ended)):

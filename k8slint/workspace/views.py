@@ -161,6 +161,9 @@ class Snapshot(Workspace):
         workspace, inner = self._route(path)
         return workspace.refusal(inner)
 
+    def why_absent(self, path: str) -> str:
+        return super().why_absent(path) if is_mounted(path) else self._workspace.why_absent(path)
+
     def stamp(self, path: str) -> tuple[int, ...] | None:
         return None if is_mounted(path) else self._workspace.stamp(path)
 

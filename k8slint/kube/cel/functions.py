@@ -10,7 +10,6 @@ import json
 import re
 from collections.abc import Callable
 from datetime import timedelta
-from fractions import Fraction
 from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from itertools import pairwise
@@ -66,6 +65,8 @@ def _tagged_quantity(nanos: int, is_integer: bool) -> Json:
 
 
 def _quantity(text: Any) -> Json:
+    from fractions import Fraction
+
     if not _of_type(text, str) or not (form := re.fullmatch(_QUANTITY, text)):
         raise EvaluationError("a value is not a quantity")
     sign, whole, fraction, binary, decimal, exponent = form.groups("")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import re
 from datetime import datetime
-from fractions import Fraction
 
 from k8slint.hints import Any
 from k8slint.kube.cel import UndecidedError
@@ -52,6 +51,8 @@ def _duration(text: str) -> Duration:
         parts = re.findall(_SPELT_PART, text)
     else:
         raise ValueError(text)
+    from fractions import Fraction
+
     nanos = int(sum(Fraction(count) * _UNITS[unit] for count, unit in parts))
     if nanos >= 2**63:
         raise ValueError(text)
