@@ -7,16 +7,20 @@ import os
 from functools import cache
 
 from k8slint.errors import K8slintError
-from k8slint.hints import Any, NamedTuple
+from k8slint.hints import TYPE_CHECKING, Any, NamedTuple
 from k8slint.kube.wording import did_you_mean, quoted
 from k8slint.results import Severity, Stage
-from k8slint.user_rules import OwnRule
+
+if TYPE_CHECKING:
+    from k8slint.user_rules import OwnRule
 
 PROFILES = ("default", "strict", "all")
 
 _PACKAGE = os.path.dirname(__file__)
 INDEX = os.path.join(_PACKAGE, "rule_index.json")
 """Every page's front matter, from scripts/generate.py. Opening the pages themselves would slow each start."""
+NEEDS = os.path.join(_PACKAGE, "checks", "needs.json")
+"""Also generated. For a module of checks, the kinds without which it finds nothing, and so is not imported."""
 
 
 class Rule(NamedTuple):
@@ -59,6 +63,13 @@ def split_page(rule_id: str) -> tuple[str, str]:
 def builtin_rules() -> dict[str, Rule]:
     with open(INDEX, "rb") as stream:
         return {rule_id: Rule(rule_id, **front) for rule_id, front in json.load(stream).items()}
+
+
+@cache
+def module_needs() -> dict[str, list[str]]:
+    with open(NEEDS, "rb") as stream:
+        needs: dict[str, list[str]] = json.load(stream)
+    return needs
 
 
 def page_of(rule: Rule) -> str:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from k8slint.checks.base import WORKLOADS, Context, has_any, object_check, workload_check
+from k8slint.checks.base import WORKLOADS, Context, object_check, workload_check
 from k8slint.kube.labels import POD_SECURITY
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
@@ -15,7 +15,7 @@ from k8slint.kube.scope import Scope
 from k8slint.kube.workloads import Workload
 
 
-@workload_check("limit-range-default", "limit-range-violation", when=has_any("LimitRange"))
+@workload_check("limit-range-default", "limit-range-violation", needs=("LimitRange",))
 def pod_in_limit_ranges(workload: Workload, context: Context) -> Iterator[Problem]:
     if workload.limit_ranges:
         from k8slint.kube.admission.bounds import pod_problems
@@ -26,7 +26,7 @@ def pod_in_limit_ranges(workload: Workload, context: Context) -> Iterator[Proble
         )
 
 
-@object_check("limit-range-violation", kinds=("PersistentVolumeClaim", WORKLOADS), when=has_any("LimitRange"))
+@object_check("limit-range-violation", kinds=("PersistentVolumeClaim", WORKLOADS), needs=("LimitRange",))
 def claims_in_limit_ranges(obj: KubeObject, context: Context) -> Iterator[Problem]:
     if limit_ranges := context.scope.policies("LimitRange", obj):
         from k8slint.kube.admission.bounds import claim_problems
@@ -39,7 +39,7 @@ def claims_in_limit_ranges(obj: KubeObject, context: Context) -> Iterator[Proble
                     yield from claim_problems(claim, limit_range)
 
 
-@workload_check("quota-needs-resources", when=has_any("ResourceQuota"))
+@workload_check("quota-needs-resources", needs=("ResourceQuota",))
 def quota_demands(workload: Workload, context: Context) -> Iterator[Problem]:
     if quotas := context.scope.policies("ResourceQuota", workload.obj):
         from k8slint.kube.admission.pods import is_sound
@@ -49,7 +49,7 @@ def quota_demands(workload: Workload, context: Context) -> Iterator[Problem]:
         yield from _certain(lambda form: unmet_demands(form, sound, context.scope), workload, context)
 
 
-@object_check("quota-exceeded", when=has_any("ResourceQuota"))
+@object_check("quota-exceeded", needs=("ResourceQuota",))
 def quota_totals(obj: KubeObject, context: Context) -> Iterator[Problem]:
     if context.scope.policies("ResourceQuota", obj):
         from k8slint.kube.admission.quota_refusals import excesses, explain_excess
@@ -62,7 +62,7 @@ def _enforces_pod_security(scope: Scope) -> bool:
     return any(POD_SECURITY in namespace.metadata.get("labels", ()) for namespace in scope.of_kind("Namespace"))
 
 
-@workload_check("pod-security-violation", when=_enforces_pod_security)
+@workload_check("pod-security-violation", needs=("Namespace",), when=_enforces_pod_security)
 def pod_security(workload: Workload, context: Context) -> Iterator[Problem]:
     obj = workload.obj
     if obj.namespace and (copies := context.scope.find("Namespace", obj.namespace, obj)):

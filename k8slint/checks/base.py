@@ -18,6 +18,8 @@ WORKLOADS = "workloads"
 """In place of a kind: every object that holds a pod template."""
 CUSTOM = "custom"
 """In place of a kind: every custom resource."""
+ENVIRONMENTS = "environments"
+"""In place of a kind that a check needs: the repository has environments."""
 
 
 class Unchecked(NamedTuple):
@@ -76,24 +78,26 @@ class Check(NamedTuple):
     kinds: Collection[str] | None
     """Values of `KubeObject.key`, or None for every object."""
     run: ObjectCheck
+    needs: Collection[str] = ()
+    """Kinds, of which the scope must hold one. Else the check could find nothing, so no object is shown to it."""
     when: Condition | None = None
-    """Asked once for each scope. Where it is false the check could find nothing, so no object is shown to it."""
+    """As `needs`, for what the kinds alone do not tell."""
     is_own: bool = False
     """A team's own rule, whose logic may change while k8slint stays the same."""
 
 
-def has_any(*kinds: str) -> Condition:
-    return lambda scope: any(map(scope.of_kind, kinds))
+def holds_any(scope: Scope, kinds: Collection[str]) -> bool:
+    return any(map(scope.of_kind, kinds)) or (ENVIRONMENTS in kinds and bool(scope.ownership or scope.is_undeployed))
 
 
 def object_check(
-    *rules: str, kinds: Collection[str] | None = None, when: Condition | None = None
+    *rules: str, kinds: Collection[str] | None = None, needs: Collection[str] = (), when: Condition | None = None
 ) -> Callable[[ObjectCheck], Check]:
-    return lambda function: Check(rules, kinds, function, when)
+    return lambda function: Check(rules, kinds, function, needs, when)
 
 
 def workload_check(
-    *rules: str, with_operators: bool = False, when: Condition | None = None
+    *rules: str, with_operators: bool = False, needs: Collection[str] = (), when: Condition | None = None
 ) -> Callable[[WorkloadCheck], Check]:
     """`with_operators` adds the templates that operators build, of which only resources and placement are known."""
 
@@ -109,7 +113,7 @@ def workload_check(
                     problems += function(workload, context)
             return problems
 
-        return Check(rules, (WORKLOADS, CUSTOM) if with_operators else (WORKLOADS,), run, when)
+        return Check(rules, (WORKLOADS, CUSTOM) if with_operators else (WORKLOADS,), run, needs, when)
 
     return declare
 

@@ -7,33 +7,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from k8slint.checks.base import Context, object_check
+from k8slint.checks.base import ENVIRONMENTS, Context, object_check
 from k8slint.hints import Any
 from k8slint.kube import gitops
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.operators import is_hook
 from k8slint.kube.paths import FieldPath, dig
-from k8slint.kube.problems import Problem, SeeAlso, set_value
+from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope, may_share
-from k8slint.kube.wording import did_you_mean, listed, nearest, quoted
+from k8slint.kube.wording import did_you_mean, quoted
 
 _NAME = ("metadata", "name")
-_ARGO = "argocd.argoproj.io/"
-_SWITCHES = (
-    *("ApplyOutOfSyncOnly", "ClientSideApplyMigration", "CreateNamespace", "FailOnSharedResource", "Force"),
-    *("PruneLast", "Replace", "RespectIgnoreDifferences", "ServerSideApply", "SkipDryRunOnMissingResource", "Validate"),
-)
-_SYNC_OPTIONS = (
-    *(f"{name}={value}" for name in (*_SWITCHES, "Prune", "Delete") for value in ("true", "false")),
-    *("Prune=confirm", "Delete=confirm"),
-    *(f"PrunePropagationPolicy={policy}" for policy in ("foreground", "background", "orphan")),
-)
-_ANNOTATIONS = {
-    "sync-options": _SYNC_OPTIONS,
-    "hook": ("PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"),
-    "hook-delete-policy": ("HookSucceeded", "HookFailed", "BeforeHookCreation"),
-    "sync-wave": (),
-}
+_SECRET_TYPE = "argocd.argoproj.io/secret-type"
 
 
 @object_check("missing-dependency", "dependency-cycle", kinds=(gitops.FLUX_KUSTOMIZATION, gitops.HELM_RELEASE))
@@ -118,7 +103,7 @@ def duplicate_application(obj: KubeObject, context: Context) -> Iterator[Problem
         yield Problem("duplicate-application", _NAME, message, (SeeAlso(_NAME, "the other", rival),))
 
 
-@object_check("two-deployers", when=lambda scope: scope.ownership)
+@object_check("two-deployers", needs=(ENVIRONMENTS,))
 def two_deployers(obj: KubeObject, context: Context) -> Iterator[Problem]:
     ownership = context.scope.ownership
     if ownership and (rival := context.scope.derived(_rivals).get(obj)):
@@ -184,7 +169,7 @@ def project_allows_application(obj: KubeObject, context: Context) -> Iterator[Pr
         )
 
 
-@object_check("forbidden-by-project", when=lambda scope: scope.ownership)
+@object_check("forbidden-by-project", needs=(ENVIRONMENTS,))
 def project_allows_object(obj: KubeObject, context: Context) -> Iterator[Problem]:
     application = context.scope.ownership.deployer_of.get(obj) if context.scope.ownership else None
     if not (
@@ -231,7 +216,7 @@ def _forbidden(project: KubeObject, path: FieldPath, what: str, key: str, scope:
 
 
 def _grants_elsewhere(scope: Scope) -> bool:
-    secrets = (obj for obj in scope.of_kind("Secret") if f"{_ARGO}secret-type" in obj.metadata.get("labels", ()))
+    secrets = (obj for obj in scope.of_kind("Secret") if _SECRET_TYPE in obj.metadata.get("labels", ()))
     has_scoped = any("project" in obj.data.get(field, ()) for obj in secrets for field in ("data", "stringData"))
     return has_scoped or any("globalProjects" in obj.data.get("data", ()) for obj in scope.of_kind("ConfigMap"))
 
@@ -287,53 +272,7 @@ def _repository(url: Any) -> str:
     )
 
 
-@object_check("misspelt-sync-setting")
-def sync_settings(obj: KubeObject, _: Context) -> Iterator[Problem]:
-    for key, text in obj.metadata.get("annotations", {}).items():
-        if "argo" in key:
-            yield from _annotation_problems(key, text)
-    above = {gitops.APPLICATION: ("spec",), gitops.APPLICATION_SET: ("spec", "template", "spec")}.get(obj.key)
-    for index, option in enumerate(_items(dig(obj.data, *above, "syncPolicy"), "syncOptions") if above else ()):
-        if above and isinstance(option, str) and "{" not in option and (meant := _misspelt(option, _SYNC_OPTIONS)):
-            path: FieldPath = (*above, "syncPolicy", "syncOptions", index)
-            yield _ignored(path, option, meant)._replace(fix=set_value(path, meant))
-
-
-def _annotation_problems(key: str, text: str) -> Iterator[Problem]:
-    path, name = ("metadata", "annotations", key), key.removeprefix(_ARGO)
-    if meant := _misspelt(key, [_ARGO + each for each in _ANNOTATIONS], most_edits=2):
-        yield _ignored(path, key, meant)._replace(on_key=True)
-    elif name == "sync-wave" and "{" not in text and not re.fullmatch(r"[-+]?[0-9]+", text):
-        message = f"A sync wave is a whole number, so Argo CD ignores {quoted(text)} and syncs this in wave 0."
-        yield Problem("misspelt-sync-setting", path, message)
-    elif choices := _ANNOTATIONS.get(name) if key != name and "{" not in text else ():
-        for word in filter(None, map(str.strip, text.split(","))):
-            if meant := _misspelt(word, choices):
-                yield _ignored(path, word, meant)
-            elif name != "sync-options" and word not in choices:
-                message = f"Argo CD does not know {quoted(word)}, and ignores it. It knows {listed(choices, most=7)}."
-                yield Problem("misspelt-sync-setting", path, message)
-
-
-def _misspelt(word: str, choices: Sequence[str], most_edits: int = 3) -> str | None:
-    """Only what is near a known word: a later Argo CD may know more."""
-    if word in choices:
-        return None
-    plain = {re.sub(r"[\W_]", "", choice.lower()): choice for choice in choices}
-    if same := plain.get(key := re.sub(r"[\W_]", "", word.lower())) or plain.get(f"{key}true"):
-        return same
-    near = nearest(word, choices)
-    return (
-        near if near and abs(len(near) - len(word)) <= most_edits and len(set(near) ^ set(word)) <= most_edits else None
-    )
-
-
-def _ignored(path: FieldPath, word: str, meant: str) -> Problem:
-    message = f"Argo CD does not know {quoted(word)}, and ignores it. Did you mean {quoted(meant)}?"
-    return Problem("misspelt-sync-setting", path, message)
-
-
-@object_check("undeployed-manifest", when=lambda scope: scope.is_undeployed)
+@object_check("undeployed-manifest", needs=(ENVIRONMENTS,), when=lambda scope: scope.is_undeployed)
 def undeployed(obj: KubeObject, context: Context) -> Iterator[Problem]:
     if context.scope.derived(_first_of_each_file).get(obj.home) is obj:
         yield Problem(

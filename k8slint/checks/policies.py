@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from k8slint.checks.base import CUSTOM, Context, Unchecked, has_any, object_check
+from k8slint.checks.base import CUSTOM, Context, Unchecked, object_check
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.policies import BINDING, KYVERNO_POLICIES, POLICY
 from k8slint.kube.problems import Problem
@@ -44,7 +44,7 @@ def policy_not_run(obj: KubeObject, context: Context) -> Iterator[Unchecked]:
         yield Unchecked("policy", reason)
 
 
-@object_check("policy-violation", "policy-warning", when=has_any(BINDING, *KYVERNO_POLICIES))
+@object_check("policy-violation", "policy-warning", needs=(BINDING, *KYVERNO_POLICIES))
 def under_policies(obj: KubeObject, context: Context) -> Iterator[Problem | Unchecked]:
     if obj.is_builtin and not obj.is_served:
         return

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 
 from k8slint.config.settings import Settings
 from k8slint.engine.inventory import Inventory
-from k8slint.engine.selection import RuleSet
 from k8slint.engine.session import Session
 from k8slint.hints import TYPE_CHECKING
 from k8slint.workspace.disk import Disk
@@ -69,7 +68,12 @@ def read_inputs(paths: Sequence[str], settings: Settings) -> Inventory:
 
 
 def read_for_linting(paths: Sequence[str], settings: Settings) -> Inventory:
-    current_session().executor.when_idle(lambda: RuleSet(settings, []).import_checks())
+    def import_linter() -> None:
+        from k8slint.engine import linting, masking, selection  # noqa: F401
+
+        selection.RuleSet(settings, []).import_checks()
+
+    current_session().executor.when_idle(import_linter)
     return read_inputs(paths, settings)
 
 

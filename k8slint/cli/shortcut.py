@@ -58,10 +58,12 @@ def plain_check(arguments: Sequence[str]) -> dict[str, Any] | None:
 
 def run_plain_check(given: dict[str, Any]) -> int:
     from k8slint.config.loading import load_settings
-    from k8slint.engine.linting import run_lint
 
     with invoked(disk := Disk()):
         settings = load_settings(None, disk, no_cache=given["no_cache"])
-        result = run_lint(read_for_linting(given["paths"], settings), settings).result
+        inventory = read_for_linting(given["paths"], settings)
+        from k8slint.engine.linting import run_lint
+
+        result = run_lint(inventory, settings).result
         reports = [Report(given["output_format"], "-")]
         return report_findings(result, settings, reports, render, verbose=given["verbose"])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 import sys
-import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -146,6 +145,8 @@ class Executor:
 
 def _can_fork() -> bool:
     """It is safe only on Linux, while there is one thread, and unless the program has chosen another start method."""
+    import threading
+
     multiprocessing = sys.modules.get("multiprocessing")
     chosen = multiprocessing and multiprocessing.get_start_method(allow_none=True)
     return sys.platform == "linux" and threading.active_count() == 1 and chosen in (None, "fork")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 
 from k8slint.engine.records import digest_of, pack, records_of
@@ -25,9 +24,9 @@ class IndexedSource(EncodedSource):
         self._workspace = workspace
         if facts is None:
             self.data = data = workspace.read(name)
-            facts = len(data), digest_of(data), names_a_deployer(data), self.has_directives
+            facts = len(data), digest_of(data), names_a_deployer(data), self.may_suppress
         self.facts = facts
-        self.size, self.digest, self.names_a_deployer, self.has_directives = facts
+        self.size, self.digest, self.names_a_deployer, self.may_suppress = facts
 
     @cached_property
     def data(self) -> bytes:  # type: ignore[override]
@@ -45,10 +44,12 @@ def index_files(tools: Tools, paths: Sequence[str], files: Sequence[str]) -> dic
     before, now, sources = records.get(key) or {}, {}, {}
     for file in files:
         stamp, (old_stamp, facts) = workspace.stamp(file), before.get(file, (None, None))
-        with suppress(K8slintError):
+        try:
             sources[file] = source = IndexedSource(workspace, file, facts if stamp == old_stamp else None)
-            if stamp:
-                now[file] = stamp, source.facts
+        except K8slintError:
+            continue
+        if stamp:
+            now[file] = stamp, source.facts
     if now != before:
         records.put(key, pack(now))
     return sources

@@ -19,6 +19,17 @@ from k8slint.sources.origins import Location
 from k8slint.workspace.base import Workspace
 
 
+class Subject(NamedTuple):
+    """What a finding takes from its object. A worker can find it out, and the cache keep it."""
+
+    object: ObjectRef | None
+    container: str | None
+    path: str | None
+    fix: FixOffer | None
+    stable_names: tuple[str, str]
+    """Of the object and the field, as in Identity."""
+
+
 class Located(NamedTuple):
     problem: Problem
     entry: Entry
@@ -26,6 +37,8 @@ class Located(NamedTuple):
     related: tuple[Related, ...] = ()
     """The other fields that the problem names."""
     environment: str | None = None
+    subject: Subject | None = None
+    """If it is known already."""
 
 
 class Identity(NamedTuple):
@@ -64,10 +77,21 @@ def container_at(obj: KubeObject, path: FieldPath) -> str | None:
     return None
 
 
+def subject_of(problem: Problem, entry: Entry) -> Subject:
+    obj, path, fix = entry.obj, problem.path, problem.fix
+    return Subject(
+        ObjectRef(obj.kind, obj.name, obj.namespace) if obj else None,
+        container_at(obj, path) if obj else None,
+        format_path(path) or None,
+        _offer(fix.safe, fix.description) if fix and _can_be_made(fix, entry) else None,
+        _stable_names(obj, path),
+    )
+
+
 def make_finding(sharing: Sequence[Located], rule: Rule, severity: Severity, fingerprint: str) -> Finding:
     """Of the first problem. The others are the same, in other objects. Its secrets are not masked yet."""
-    problem, entry, location, related, _ = sharing[0]
-    obj, excerpt, fix = entry.obj, location.excerpt, problem.fix
+    problem, entry, location, related, _, subject = sharing[0]
+    subject, excerpt = subject or subject_of(problem, entry), location.excerpt
     renders = {each.entry.render.name: None for each in sharing if each.entry.render}
     environments = {each.environment: None for each in sharing if each.environment}
     return Finding(
@@ -78,11 +102,11 @@ def make_finding(sharing: Sequence[Located], rule: Rule, severity: Severity, fin
         file=location.file,
         line=location.line,
         column=excerpt.column if excerpt and location.line else None,
-        object=ObjectRef(obj.kind, obj.name, obj.namespace) if obj else None,
-        container=container_at(obj, problem.path) if obj else None,
-        path=format_path(problem.path) or None,
+        object=subject.object,
+        container=subject.container,
+        path=subject.path,
         related=(*related, *location.related),
-        fix=_offer(fix.safe, fix.description) if fix and _can_be_made(fix, entry) else None,
+        fix=subject.fix,
         fingerprint=fingerprint,
         renders=tuple(renders),
         environments=tuple(environments),
@@ -98,12 +122,16 @@ _offer = lru_cache(maxsize=256)(FixOffer)
 
 
 def identity(located: Located, workspace: Workspace, root: str) -> Identity:
-    obj, path, file = located.entry.obj, located.problem.path, workspace.relative(located.location.file, root)
+    problem, entry, location, _, _, subject = located
+    name, field = subject.stable_names if subject else _stable_names(entry.obj, problem.path)
+    return Identity(workspace.relative(location.file, root), name, problem.rule, field)
+
+
+def _stable_names(obj: KubeObject | None, path: FieldPath) -> tuple[str, str]:
     if obj is None:
-        return Identity(file, "", located.problem.rule, "")
+        return "", ""
     namespace = obj.metadata.get("namespace")
-    name = f"{namespace}/{obj.kind}/{obj.name}" if namespace else repr(obj)
-    return Identity(file, name, located.problem.rule, field_name(obj, path))
+    return f"{namespace}/{obj.kind}/{obj.name}" if namespace else repr(obj), field_name(obj, path)
 
 
 def field_name(obj: KubeObject, path: FieldPath) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 from k8slint.checks.base import Check, Context, Installer, Unchecked
 from k8slint.config.settings import Settings
 from k8slint.engine.batches import cut_into_batches
-from k8slint.engine.findings import Located, parse_problem
+from k8slint.engine.findings import Located, parse_problem, subject_of
 from k8slint.engine.inventory import Entry, Environment, Inventory, Render, start_tracing
 from k8slint.engine.locating import OnLine, put_on_line
 from k8slint.engine.selection import RuleSet, Selection
@@ -128,8 +128,8 @@ class _Judge:
             self._inventory.not_checked += verdict.not_checked
             self._inventory.troubles += verdict.troubles
             entry.secrets = verdict.secrets
-            for problem, location, related in on_lines:
-                yield Located(problem, entry, location, related, self._environment.name)
+            for problem, location, related, subject in on_lines:
+                yield Located(problem, entry, location, related, self._environment.name, subject)
 
     def _results(self) -> Iterator[tuple[Entry, tuple[_Verdict, list[OnLine]]]]:
         entries = self._environment.entries
@@ -157,6 +157,7 @@ class _Judge:
             for index, entry in enumerate(batch):
                 verdict, on_lines = results.get(index, _NOTHING)
                 if secrets := known_secrets(entry, [each.location for each in on_lines]):
+                    on_lines = [OnLine(*each[:3], subject_of(each.problem, entry)) for each in on_lines]
                     results[index] = verdict._replace(secrets=secrets), on_lines
             if cache and not any(verdict.troubles for verdict, _ in results.values()):
                 cache.keep(batch, results)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from k8slint.catalogue import Rule
+from k8slint.engine.findings import Subject
 from k8slint.engine.inventory import Entry
 from k8slint.hints import NamedTuple
 from k8slint.kube.objects import KubeObject
@@ -23,6 +24,7 @@ class OnLine(NamedTuple):
     problem: Problem
     location: Location
     related: tuple[Related, ...] = ()
+    subject: Subject | None = None
 
 
 def put_on_line(problem: Problem, rule: Rule, entry: Entry, entry_of: Mapping[KubeObject, Entry]) -> OnLine | None:

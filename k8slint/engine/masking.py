@@ -262,7 +262,7 @@ def without_slipped_keys(located: Located) -> Located:
         message = message.replace(quoted(step), quoted(shown))
     if path[-1:] == (MASK,) and message != problem.message:
         message += " The key is not shown, since it may be a part of a value that has slipped out of its place."
-    return located._replace(problem=problem._replace(path=path, message=message))
+    return located._replace(problem=problem._replace(path=path, message=message), subject=None)
 
 
 def masked_error(error: RenderError, request: Request, tools: Tools) -> RenderError:

@@ -7,6 +7,8 @@ import io
 import pickle
 import sys
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
 
 from k8slint.hints import Any
 from k8slint.sources.units import Tools
@@ -51,6 +53,7 @@ def unpack(packed: bytes) -> Any:
 
 _PLAIN_DATA = {
     "k8slint.checks.base": ("Unchecked",),
+    "k8slint.engine.findings": ("Subject",),
     "k8slint.engine.judging": ("_Verdict",),
     "k8slint.engine.locating": ("OnLine",),
     "k8slint.kube.objects": ("Home", "KubeObject", "PodTemplate"),
@@ -58,7 +61,7 @@ _PLAIN_DATA = {
     "k8slint.kube.problems": ("Edit", "Fix", "Problem", "SeeAlso"),
     "k8slint.parsing.documents": ("Document",),
     "k8slint.parsing.errors": ("ParseError",),
-    "k8slint.results": ("Excerpt", "NotChecked", "Related"),
+    "k8slint.results": ("Excerpt", "FixOffer", "NotChecked", "ObjectRef", "Related"),
     "k8slint.sources.manifests": ("Loaded", "Manifest", "Textless"),
     "k8slint.sources.origins": ("Location",),
     "k8slint.sources.secrets": ("KnownSecrets", "Secret"),
@@ -68,7 +71,9 @@ _PLAIN_DATA = {
 class _Unpickler(pickle.Unpickler):
     """Makes only plain data, so that a cache which CI restores from elsewhere cannot run code."""
 
-    def find_class(self, module: str, name: str) -> Any:
+    @staticmethod
+    @cache
+    def find_class(module: str, name: str) -> Any:
         if name not in _PLAIN_DATA.get(module, ()):
             raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
-        return super().find_class(module, name)
+        return getattr(import_module(module), name)

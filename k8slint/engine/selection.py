@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 
-from k8slint.checks.base import CUSTOM, WORKLOADS, Check
+from k8slint.catalogue import module_needs
+from k8slint.checks.base import CUSTOM, WORKLOADS, Check, holds_any
 from k8slint.config.settings import RuleSetting, Settings
 from k8slint.hints import Any
 from k8slint.kube.objects import KubeObject
@@ -23,7 +24,7 @@ class RuleSet:
         self.severities: dict[str, Severity] = {}
         self.options: dict[str, Mapping[str, Any]] = {}
         self.selected = settings.select
-        self._checks: dict[Scope, list[Check]] = {}
+        self._checks: dict[tuple[Scope, str], list[Check]] = {}
         self._by_kind: dict[tuple[Scope, str, bool], list[Check]] = {}
         self._modules: dict[str, None] = {}
         self._own_checks: list[Check] = []
@@ -52,22 +53,31 @@ class RuleSet:
             checks_in(module)
 
     def checks_within(self, scope: Scope) -> list[Check]:
-        if scope not in self._checks:
-            self._checks[scope] = [
-                check
-                for module in self._modules
-                for check in checks_in(module)
-                if not self.severities.keys().isdisjoint(check.rules) and (not check.when or check.when(scope))
-            ] + self._own_checks
-        return self._checks[scope]
+        return [check for module in self._modules for check in self._due(module, scope)] + self._own_checks
 
     def checks_for(self, obj: KubeObject, scope: Scope) -> list[Check]:
         key = (scope, obj.key, bool(obj.pods))
         if key not in self._by_kind:
             kinds = {obj.key, *([WORKLOADS] if obj.pods else ()), *(() if obj.is_builtin else [CUSTOM])}
-            checks = self.checks_within(scope)
+            checks = [
+                check
+                for module in self._modules
+                if not (needs := module_needs().get(module)) or not kinds.isdisjoint(needs) or holds_any(scope, needs)
+                for check in self._due(module, scope)
+            ] + self._own_checks
             self._by_kind[key] = [check for check in checks if check.kinds is None or not kinds.isdisjoint(check.kinds)]
         return self._by_kind[key]
+
+    def _due(self, module: str, scope: Scope) -> list[Check]:
+        if (scope, module) not in self._checks:
+            self._checks[scope, module] = [
+                check
+                for check in checks_in(module)
+                if not self.severities.keys().isdisjoint(check.rules)
+                and (not check.needs or holds_any(scope, check.needs))
+                and (not check.when or check.when(scope))
+            ]
+        return self._checks[scope, module]
 
 
 class Selection:

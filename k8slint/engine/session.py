@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import signal
-import threading
+from _thread import allocate_lock
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from types import TracebackType
 
 from k8slint.config.settings import Settings
@@ -54,7 +55,7 @@ class Session:
         self.memory = memory
         self._jobs: Jobs | None = None
         self._cache: Cache | None = None
-        self._lock = threading.Lock()
+        self._lock = allocate_lock()
         self._signals: list[signal.Signals] = []
 
     def load(self, paths: Sequence[str], settings: Settings) -> Inventory:
@@ -117,11 +118,11 @@ class Session:
         return self._cache
 
     def __enter__(self) -> Session:
-        if threading.current_thread() is threading.main_thread():
-            fatal = (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
-            self._signals = [number for number in fatal if signal.getsignal(number) is signal.SIG_DFL]
-        for number in self._signals:
-            signal.signal(number, _unwind)
+        with suppress(ValueError):  # Only the main thread can handle a signal.
+            for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+                if signal.getsignal(number) is signal.SIG_DFL:
+                    signal.signal(number, _unwind)
+                    self._signals.append(number)
         return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: TracebackType | None) -> None:

@@ -1,6 +1,6 @@
 """Reads the YAML that nearly all manifests are written in, several times as fast as libyaml's events can be made.
 
-That is block mappings and sequences, with plain, quoted and block scalars and one-line collections of scalars. For
+That is block mappings and sequences, with plain, quoted and block scalars and flow collections of scalars. For
 anything else, and for every fault, it raises UncommonError, and libyaml reads the document. So this module may always
 give up, but what it does read must be exactly what libyaml gives. tests/parsing/test_common.py holds it to that.
 """
@@ -10,11 +10,11 @@ from __future__ import annotations
 import json
 import math
 import re
+from _thread import allocate_lock
 from collections.abc import Mapping
 from functools import cache, cached_property
 from io import BytesIO
 from sys import intern
-from threading import Lock
 
 from k8slint.hints import Any
 from k8slint.parsing.errors import MAX_DEPTH
@@ -22,14 +22,13 @@ from k8slint.parsing.nodes import Node, Step
 from k8slint.parsing.scalars import KEYWORDS, resolve
 
 _KEY = r'[A-Za-z_$/][\w$./-]{0,250}|"[\w./-]{1,250}"'
-_WORDS = r"([A-Za-z/][^\n\t:#?]*)(?<! )\n"
-# The dash of an item, a key, both or neither. It looks ahead for the plainest of values.
-_HEAD = re.compile(rf" *(?:(-)(?: +|$))?(?:({_KEY}):(?: +|$))?(?={_WORDS}|)", re.ASCII)
+# The dash of an item, a key, both or neither.
+_HEAD = re.compile(rf" *(?:(-)(?: +|$))?(?:({_KEY}):(?: +|$))?", re.ASCII)
 _ONLY_COMMENTS = r"(?: +#.*| *)(?:\n *(?:#.*)?(?![^\n]))*"
 _SINGLE_QUOTED = r"'[^']*(?:''[^']*)*'"
 _DOUBLE_QUOTED = r'"[^"\\]*(?:\\["\\nrt][^"\\]*)*"'
 _FLOW_SCALAR = rf"{_SINGLE_QUOTED}|{_DOUBLE_QUOTED}|-{{0,2}}[\w./][\w./=-]*"
-_FLOW_ITEM = rf"(?a) *(?:(?P<key>{_KEY}): +)?(?P<value>{_FLOW_SCALAR}) *(?P<after>[]}},])"
+_FLOW_ITEM = rf"(?a)[ \n]*(?:(?P<key>{_KEY}): +)?(?P<value>{_FLOW_SCALAR})[ \n]*(?P<after>[]}},])"
 _INDICATORS = "?,[]{}#&*!|>%@`"
 _PRINTABLE_ASCII = bytes(range(32, 127)) + b"\t\n"
 _MOST_FLOW_ITEMS = 10_000
@@ -38,7 +37,7 @@ _OPENING = 300
 """Blocks are compared only if this much of their start is the same."""
 _MOST_ALIKE = 4
 
-_SEARCHING = Lock()
+_SEARCHING = allocate_lock()
 """Renders side by side may ask for the nodes of one file."""
 
 _BELOW: Any = object()
@@ -175,8 +174,10 @@ _SLOTS = _Slots()
 def _slots(line: str) -> tuple[_Slot, ...]:
     head = _HEAD.match(line)
     assert head
-    dash, key, words = head.groups()
-    value = KEYWORDS.get(words, words) if words else _rest_of(line, head.end())
+    dash, key = head.groups()
+    rest = line[head.end() : -1]
+    is_words = rest[:1].isalpha() and not (":" in rest or "#" in rest or "?" in rest or "\t" in rest or rest[-1] == " ")
+    value = KEYWORDS.get(rest, rest) if is_words and line[-1] == "\n" else _rest_of(line, head.end())
     if not key:
         if dash:
             return ((2 * head.start(1) + 1, None, value),)
@@ -216,7 +217,7 @@ def _value(text: str, start: int, column: int) -> tuple[Any, int]:
     stop = _end_of_indented(text, start, column + 1)
     value: Any
     if text[start] in "[{":
-        items, end = _flow_items(text, start)
+        items, end = _flow_items(text, start, stop)
         values = [_typed(_scalar(text, *item.span("value"))[0], item["value"][0]) for item in items.values()]
         value = dict(zip(items, values, strict=True)) if text[start] == "{" else values
     else:
@@ -260,8 +261,8 @@ def _fold(breaks: re.Match[str]) -> str:
 
 
 def _block_scalar(text: str, start: int, column: int) -> tuple[str, int]:
-    header = _pattern(r"([|>])(-?) *(\n)( +)[^ \t\n]").match(text, start)
-    if not header or (width := len(header[4])) <= column:
+    header = _pattern(r"([|>])(-?) *(\n[ \n]*\n|\n)( +)[^ \t\n]").match(text, start)
+    if not header or (width := len(header[4])) <= column or f"{header[4]} " in header[3]:
         raise UncommonError
     end = _end_of_indented(text, header.end(), width)
     if (body := text[header.start(3) : end])[-1] == " ":
@@ -273,18 +274,18 @@ def _block_scalar(text: str, start: int, column: int) -> tuple[str, int]:
         if "\n " in content or "\n\t" in content:
             raise UncommonError
         content = _pattern(r"\n+").sub(_fold, content)
-    return content + "\n" if body[-1] == "\n" and not header[2] else content, end
+    blank_lines = "\n" * (header[3].count("\n") - 1)
+    return blank_lines + content + ("\n" if body[-1] == "\n" and not header[2] else ""), end
 
 
-def _flow_items(text: str, start: int) -> tuple[dict[Step, re.Match[str]], int]:
-    """The items of a list or mapping that stands on one line and holds only scalars, and its end."""
+def _flow_items(text: str, start: int, stop: int) -> tuple[dict[Step, re.Match[str]], int]:
+    """The items of a list or mapping that holds only scalars, and its end."""
     if text.startswith(("[]", "{}"), start):
         return {}, start + 2
     is_mapping = text[start] == "{"
-    line_end = text.find("\n", start) + 1 or len(text)
     items: dict[Step, re.Match[str]] = {}
     position = start + 1
-    while (item := _pattern(_FLOW_ITEM).match(text, position, line_end)) and bool(item["key"]) == is_mapping:
+    while (item := _pattern(_FLOW_ITEM).match(text, position, stop)) and bool(item["key"]) == is_mapping:
         step = _key(item["key"]) if is_mapping else len(items)
         if step in items or len(items) > _MOST_FLOW_ITEMS:
             break
@@ -380,7 +381,7 @@ def _next_child(column: int, kind: str) -> re.Pattern[str]:
 
 def _value_node(text: str, offset: int, start: int, column: int) -> Node:
     if text[start] in "[{":
-        items, end = _flow_items(text, start)
+        items, end = _flow_items(text, start, _end_of_indented(text, start, column + 1))
         node = Node("sequence" if text[start] == "[" else "mapping", offset + start, offset + end)
         node.flow = True
         node.children = {step: _inline_node(text, offset, *item.span("value")) for step, item in items.items()}

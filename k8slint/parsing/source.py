@@ -13,9 +13,8 @@ from k8slint.parsing.encoding import as_utf8, decode
 from k8slint.parsing.nodes import NodeTree
 
 _FIRST_INDEXED = 8_000
-
-
-_DIRECTIVE_MARK = "k8slint:"
+_MOST_KEPT_BYTES = 100_000
+_OUR_NAME = "k8slint"
 
 
 class Source:
@@ -27,9 +26,9 @@ class Source:
         self.text = text
 
     @cached_property
-    def has_directives(self) -> bool:
-        """A cheap test. It may be true of a text that has none."""
-        return _DIRECTIVE_MARK in self.text
+    def may_suppress(self) -> bool:
+        """False if it has no comment or annotation of ours."""
+        return _OUR_NAME in self.text
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column, both from 1."""
@@ -65,23 +64,39 @@ class Source:
 
 
 class EncodedSource(Source):
-    """Decoded only when its text is needed. Of a file that the cache knows, it seldom is."""
+    """Decoded only when its text is needed, and if it is large, not kept so."""
+
+    _text = ""
 
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
         self.data = data
         self.size = len(data)
 
-    @cached_property
+    @property
     def text(self) -> str:  # type: ignore[override]
-        return decode(self.data)
+        if self.size > _MOST_KEPT_BYTES:
+            return _large_text(self)
+        self._text = self._text or decode(self.data)
+        return self._text
 
     @cached_property
-    def has_directives(self) -> bool:
-        return _DIRECTIVE_MARK.encode() in as_utf8(self.data)
+    def may_suppress(self) -> bool:
+        return _OUR_NAME.encode() in as_utf8(self.data)
+
+    def tree(self, document: Document) -> NodeTree:
+        return (_large_tree if self.size > _MOST_KEPT_BYTES else _tree)(document, self)
 
 
-@lru_cache(maxsize=64)
-def _tree(document: Document, source: Source) -> NodeTree:
-    """Findings come document by document, so the last few trees are enough."""
+def _parsed_again(document: Document, source: Source) -> NodeTree:
     return document.tree(source.text)
+
+
+# Findings come document by document, so the last few are enough.
+_tree = lru_cache(maxsize=64)(_parsed_again)
+_large_tree = lru_cache(maxsize=2)(_parsed_again)
+
+
+@lru_cache(maxsize=2)
+def _large_text(source: EncodedSource) -> str:
+    return decode(source.data)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-import threading
+from _thread import RLock
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 
@@ -97,7 +97,7 @@ class Snapshot(Workspace):
         self._workspace = workspace
         self._mounts: dict[str, tuple[Workspace, str]] = {}
         self._known: dict[Hashable, Any] = {}
-        self._lock = threading.RLock()
+        self._lock = RLock()
 
     def once(self, compute: Callable[..., T], *arguments: object) -> T:
         """`compute(*arguments)`, worked out once for all the renders of the run."""

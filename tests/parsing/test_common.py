@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from k8slint.kube.paths import dig
 from k8slint.parsing.common import UncommonError, outline, read_common
 from k8slint.parsing.values import build, compose
 
@@ -89,19 +90,24 @@ def lines(chance, column):
 
 
 def scalar(chance, column):
+    def gap():
+        return chance.choice(("", "", " ", " ", "\n" + " " * (column + pick(chance, (1, 2), (0, -1)))))
+
     quote = chance.choice(("", "", "'", '"'))
     match chance.randrange(9):
         case 0:
-            return "\n".join([pick(chance, ("|", "|-", ">", ">-"), ("|+", "|2", "| #", "| ")), *lines(chance, column)])
+            header = pick(chance, ("|", "|-", ">", ">-"), ("|+", "|2", "| #", "| "))
+            blanks = (" " * chance.randrange(column + 4) for _ in range(chance.choice((0, 0, 0, 1, 2))))
+            return "\n".join([header, *blanks, *lines(chance, column)])
         case 1:
             return quote + "\n".join([words(chance), *lines(chance, column)]) + quote
         case 2:
             items = (quote + pick(chance, WORDS, ODD_WORDS + MARKS) + quote for _ in range(chance.randrange(3)))
-            return f"[{chance.choice((',', ', ', ' , ')).join(items)}]"
+            return f"[{gap()}{f'{gap()},{gap()}'.join(items)}{gap()}]"
         case 3:
             keys = (pick(chance, KEYS, ODD_KEYS) for _ in range(chance.randrange(3)))
-            pairs = ", ".join(f"{key}: {quote}{pick(chance, WORDS, ODD_WORDS + MARKS)}{quote}" for key in keys)
-            return chance.choice(("", f"{{{pairs}}}", f"{{ {pairs} }}"))
+            pairs = (f"{key}: {quote}{pick(chance, WORDS, ODD_WORDS + MARKS)}{quote}" for key in keys)
+            return chance.choice(("", f"{{{gap()}{f',{gap()}'.join(pairs)}{gap()}}}"))
     return quote + words(chance) + quote
 
 
@@ -186,9 +192,7 @@ def test_random_documents_are_read_as_libyaml_reads_them(seed):
 def test_repeated_properties_are_read_as_libyaml_reads_them(seed):
     chance = random.Random(seed)
     values = [read_common(text) for text in (schema(chance) for _ in range(2000)) if is_read_alike(text)]
-    assert (
-        sum(value["a"]["properties"] is value["b"]["properties"] is not None for value in values if "b" in value) > 10
-    )
+    assert sum(dig(value, "a", "properties") is dig(value, "b", "properties") is not None for value in values) > 10
 
 
 def test_the_examples_are_common():

@@ -12,12 +12,12 @@ from k8slint.kube.gitops import APPLICATION
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import dig
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
-from k8slint.kube.scaling import autoscaler_of
+from k8slint.kube.scaling import HPA, KEDA, autoscaler_of
 
 _RESPECT = "RespectIgnoreDifferences=true"
 
 
-@object_check("replicas-with-autoscaler", kinds=(WORKLOADS,))
+@object_check("replicas-with-autoscaler", kinds=(WORKLOADS,), needs=(HPA, KEDA))
 def fixed_replicas(obj: KubeObject, context: Context) -> Iterator[Problem]:
     replicas = obj.spec.get("replicas")
     scaler = autoscaler_of(obj, context.scope) if replicas else None

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from k8slint.checks.base import Context, workload_check
 from k8slint.checks.neighbours import deployed_together
 from k8slint.kube.problems import Problem, SeeAlso
-from k8slint.kube.scaling import autoscaler_of, utilisation_targets
+from k8slint.kube.scaling import HPA, KEDA, autoscaler_of, utilisation_targets
 from k8slint.kube.wording import named
 from k8slint.kube.workloads import Workload
 
 
-@workload_check("autoscaler-without-request")
+@workload_check("autoscaler-without-request", needs=(HPA, KEDA))
 def autoscaler_without_request(workload: Workload, context: Context) -> Iterator[Problem]:
     scaler = autoscaler_of(workload.obj, context.scope)
     if not scaler or not deployed_together(workload.obj, scaler.obj, context.scope):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import repeat
+from itertools import filterfalse, repeat
 
 from k8slint.catalogue import Catalogue
 from k8slint.engine.findings import Located, container_at
@@ -38,7 +38,8 @@ class Suppressions:
 
     def hides(self, located: Located) -> bool:
         rule = self._catalogue.rules[located.problem.rule]
-        verdicts = [self._use(cover, rule.id) for cover in self._covering(located)]
+        covers = () if _has_no_mention(located.entry) else self._covering(located)
+        verdicts = [self._use(cover, rule.id) for cover in covers]
         return any(verdicts) or (located.entry.obj is not None and ignored_by_peers(located.entry.obj, rule))
 
     def unused(
@@ -80,7 +81,7 @@ class Suppressions:
     def _mentions_in(self, environment: Environment) -> Iterator[tuple[Mention, Entry]]:
         """A file's comments go with the first entry that is made from it."""
         seen_files = set()
-        for entry in environment.entries:
+        for entry in filterfalse(_has_no_mention, environment.entries):
             for cover in self._annotations_of(entry).values():
                 yield from zip(cover.mentions, repeat(entry))
             for source in self._sources_with_comments(entry):
@@ -104,9 +105,7 @@ class Suppressions:
 
     def _sources_with_comments(self, entry: Entry) -> list[Source]:
         if (render := entry.render) is None:
-            if not self._is_commented.get(name := entry.origin.name, True) and isinstance(entry.origin, FileOrigin):
-                return []
-            source = entry.source(name)
+            source = entry.source(entry.origin.name)
             return [source] if source and self._has_comments(source) else []
         if render not in self._commented:
             files = sorted(frozenset[str]().union(*(each.inputs for each in render.lineage())))
@@ -117,7 +116,7 @@ class Suppressions:
 
     def _has_comments(self, source: Source) -> bool:
         if source.name not in self._is_commented:
-            self._is_commented[source.name] = source.has_directives
+            self._is_commented[source.name] = source.may_suppress
         return self._is_commented[source.name]
 
     def _annotations_of(self, entry: Entry) -> dict[str | None, Cover]:
@@ -133,6 +132,10 @@ class Suppressions:
         if source.name not in self._comments:
             self._comments[source.name] = Comments(source)
         return self._comments[source.name]
+
+
+def _has_no_mention(entry: Entry) -> bool:
+    return not entry.render and isinstance(entry.origin, FileOrigin) and not entry.origin.source.may_suppress
 
 
 def _lines_of(located: Located) -> set[tuple[str, int | None]]:
