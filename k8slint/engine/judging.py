@@ -38,9 +38,8 @@ class _Verdict(NamedTuple):
     secrets: KnownSecrets | None = None
 
 
-_NOTHING = _Verdict([], [], []), list[OnLine]()
-_Judged: TypeAlias = dict[int, tuple[_Verdict, list[OnLine]]]
-"""By their position, those of some entries of which there is something to say."""
+_Judged: TypeAlias = tuple[_Verdict, list[OnLine]]
+_NOTHING: _Judged = _Verdict([], [], []), []
 
 
 class Judging:
@@ -131,7 +130,7 @@ class _Judge:
             for problem, location, related, subject in on_lines:
                 yield Located(problem, entry, location, related, self._environment.name, subject)
 
-    def _results(self) -> Iterator[tuple[Entry, tuple[_Verdict, list[OnLine]]]]:
+    def _results(self) -> Iterator[tuple[Entry, _Judged]]:
         entries = self._environment.entries
         if self._verdicts:
             in_turn = self._inventory.executor.in_turn("Finding lines", entries)
@@ -141,9 +140,9 @@ class _Judge:
             by_entry = self._in_batches(_batches_of(entries))
             yield from ((entry, by_entry[entry]) for entry in entries if entry in by_entry)
         else:
-            yield from ((entries[index], result) for index, result in self._judge_and_locate(entries).items())
+            yield from [(entry, self._judge_and_locate(entry)) for entry in entries]
 
-    def _in_batches(self, batches: Sequence[Sequence[Entry]]) -> dict[Entry, tuple[_Verdict, list[OnLine]]]:
+    def _in_batches(self, batches: Sequence[Sequence[Entry]]) -> dict[Entry, _Judged]:
         """Workers judge those that the cache does not know. What is left of the others is not worth a worker."""
         from k8slint.engine.masking import known_secrets
         from k8slint.engine.workers import Died
@@ -152,25 +151,30 @@ class _Judge:
         kept = [cache.recall(batch) if cache else None for batch in batches]
         new = [batch for batch, outcomes in zip(batches, kept, strict=True) if not outcomes]
 
-        def judge(batch: Sequence[Entry]) -> _Judged:
-            results = self._judge_and_locate(batch, cache)
+        def judge(batch: Sequence[Entry]) -> dict[int, _Judged]:
+            """By their position, the entries of which there is something to say."""
+            results = {}
             for index, entry in enumerate(batch):
-                verdict, on_lines = results.get(index, _NOTHING)
+                verdict, on_lines = result = self._judge_and_locate(entry, cache)
                 if secrets := known_secrets(entry, [each.location for each in on_lines]):
                     on_lines = [OnLine(*each[:3], subject_of(each.problem, entry)) for each in on_lines]
-                    results[index] = verdict._replace(secrets=secrets), on_lines
+                    result = verdict._replace(secrets=secrets), on_lines
+                if result is not _NOTHING:
+                    results[index] = result
             if cache and not any(verdict.troubles for verdict, _ in results.values()):
                 cache.keep(batch, results)
             return results
 
         most_processes = sum(map(len, new)) * 2 // _LEAST_FOR_BATCHES if executor.can_fork() else 1
         judged = iter(executor.map("Checking", judge, new, most_processes))
-        by_entry: dict[Entry, tuple[_Verdict, list[OnLine]]] = {}
+        by_entry: dict[Entry, _Judged] = {}
         for batch, outcomes in zip(batches, kept, strict=True):
-            results = self._replay(batch, outcomes) if outcomes else next(judged)
-            if isinstance(results, Died):
-                results = self._judge_and_locate(batch)
-            by_entry |= {batch[index]: result for index, result in results.items()}
+            if outcomes:
+                by_entry.update(self._replay(batch, outcomes))
+            elif isinstance(results := next(judged), Died):
+                by_entry |= {entry: self._judge_and_locate(entry) for entry in batch}
+            else:
+                by_entry |= {batch[index]: result for index, result in results.items()}
         return by_entry
 
     def _outcome_cache(self) -> OutcomeCache | None:
@@ -181,29 +185,23 @@ class _Judge:
         scope, has_nodes = self._environment.scope, self._nodes is not None
         return OutcomeCache(self._inventory, scope, self._settings, self._selection, has_nodes=has_nodes)
 
-    def _replay(self, batch: Sequence[Entry], outcomes: Sequence[Outcome]) -> _Judged:
+    def _replay(self, batch: Sequence[Entry], outcomes: Sequence[Outcome]) -> Iterator[tuple[Entry, _Judged]]:
         self._inventory.executor.check_cancelled()
-        results = {}
-        for index, (entry, (afresh, found, result)) in enumerate(zip(batch, outcomes, strict=True)):
+        for entry, (afresh, found, result) in zip(batch, outcomes, strict=True):
             if afresh and found is None:
-                result = self._judge_and_locate([entry], only=afresh).get(0)
+                yield entry, self._judge_and_locate(entry, only=afresh)
             elif afresh and (self._run_checks(entry, only=afresh) != found or self._troubles):
                 self._troubles.clear()  # They will come again.
-                result = self._judge_and_locate([entry]).get(0)
-            if result:
-                results[index] = result
-        return results
+                yield entry, self._judge_and_locate(entry)
+            elif result:
+                yield entry, result
 
-    def _judge_and_locate(
-        self, entries: Sequence[Entry], cache: OutcomeCache | None = None, only: Sequence[int] = ()
-    ) -> _Judged:
+    def _judge_and_locate(self, entry: Entry, cache: OutcomeCache | None = None, only: Sequence[int] = ()) -> _Judged:
         """`cache` watches the checks. `only` chooses among them, by position."""
-        results = {}
-        for index, entry in enumerate(entries):
-            if any(verdict := self._verdict(entry, cache, only)) or entry.errors:
-                results[index] = verdict, self._locate(entry, verdict)
-                verdict.problems.clear()  # They may name other objects, which a worker must not send.
-        return results
+        if not (any(verdict := self._verdict(entry, cache, only)) or entry.errors):
+            return _NOTHING
+        # The problems may name other objects, which a worker must not send.
+        return _Verdict([], *verdict[1:]), self._locate(entry, verdict)
 
     def _verdict(self, entry: Entry, cache: OutcomeCache | None = None, only: Sequence[int] = ()) -> _Verdict:
         self._inventory.executor.check_cancelled()

@@ -87,7 +87,7 @@ def _check_density(text: str) -> None:
     """Before any value is built: three characters make a list, which takes a hundred times their memory."""
     left = MAX_NODES + len(text) // CHARACTERS_PER_FURTHER_NODE
     # Each indicator brings at most two nodes.
-    if len(text) > left and 2 * len(text.encode(errors="replace").translate(None, _NO_INDICATORS)) > left:
+    if len(text) > left and 2 * len(text.encode("ascii", "ignore").translate(None, _NO_INDICATORS)) > left:
         from k8slint.parsing.events import count_nodes
 
         for start, end, _ in _parts(text, 0):
