@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
 from functools import cache
 
 from k8slint.errors import K8slintError
@@ -19,8 +20,6 @@ PROFILES = ("default", "strict", "all")
 _PACKAGE = os.path.dirname(__file__)
 INDEX = os.path.join(_PACKAGE, "rule_index.json")
 """Every page's front matter, from scripts/generate.py. Opening the pages themselves would slow each start."""
-NEEDS = os.path.join(_PACKAGE, "checks", "needs.json")
-"""Also generated. For a module of checks, the kinds without which it finds nothing, and so is not imported."""
 
 
 class Rule(NamedTuple):
@@ -41,6 +40,8 @@ class Rule(NamedTuple):
     """Other linters' check ids, by linter."""
     cross_object: bool = False
     """What it finds depends on other objects, so a run on some of the files may find less."""
+    needs: Sequence[str] = ()
+    """Generated from its checks: without one of these kinds they find nothing, so they need not be imported."""
     own: OwnRule | None = None
     page: str | None = None
     """The text of a team's own rule, which has no page in rules/."""
@@ -63,13 +64,6 @@ def split_page(rule_id: str) -> tuple[str, str]:
 def builtin_rules() -> dict[str, Rule]:
     with open(INDEX, "rb") as stream:
         return {rule_id: Rule(rule_id, **front) for rule_id, front in json.load(stream).items()}
-
-
-@cache
-def module_needs() -> dict[str, list[str]]:
-    with open(NEEDS, "rb") as stream:
-        needs: dict[str, list[str]] = json.load(stream)
-    return needs
 
 
 def page_of(rule: Rule) -> str:

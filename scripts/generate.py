@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from k8slint.catalogue import INDEX, NEEDS, PROFILES, Rule, builtin_rules, pages_folder, split_page, summary_of
+from k8slint.catalogue import INDEX, PROFILES, Rule, builtin_rules, pages_folder, split_page, summary_of
 from k8slint.config.settings import FAIL_LEVELS
 from k8slint.engine.selection import checks_in
 from k8slint.left_out import LEFT_OUT
@@ -42,17 +42,15 @@ These check ids work wherever ours do: in `--select`, `--ignore`, `explain`, the
 def front_matter() -> str:
     """A rule to a line, so that two new rules merge without a conflict."""
     ids = sorted(page.stem for page in Path(pages_folder()).glob("*.md"))
-    lines = (f'"{rule_id}": {json.dumps(build(split_page(rule_id)[0]).value)}' for rule_id in ids)
+    fronts = {rule_id: build(split_page(rule_id)[0]).value for rule_id in ids}
+    lines = (f'"{rule_id}": {json.dumps(front | needs_of(rule_id, front))}' for rule_id, front in fronts.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def needs_of_modules() -> str:
-    lines = []
-    for module in sorted({rule.check for rule in builtin_rules().values() if rule.check}):
-        needs = [check.needs or check.kinds or () for check in checks_in(module)]
-        if all(needs):
-            lines.append(f'"{module}": {json.dumps(sorted(set[str]().union(*needs)))}')
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+def needs_of(rule_id: str, front: dict[str, Any]) -> dict[str, list[str]]:
+    checks = checks_in(front["check"]) if "check" in front else []
+    needs = [check.needs or check.kinds or () for check in checks if rule_id in check.rules]
+    return {"needs": sorted(set[str]().union(*needs))} if needs and all(needs) else {}
 
 
 def link(rule: Rule) -> str:
@@ -134,7 +132,6 @@ def config_schema() -> str:
 # The first is what the others are made from.
 GENERATORS = {
     Path(INDEX): front_matter,
-    Path(NEEDS): needs_of_modules,
     DOCS / "rules.md": rule_index,
     DOCS / "peers.md": peer_tables,
     DOCS / "k8slint.schema.json": config_schema,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from k8slint.checks.base import Context, container_check, workload_check
-from k8slint.checks.coverage import is_behind_service
 from k8slint.checks.pods import has_placeholder, is_long_running
 from k8slint.kube.paths import Json, dig
 from k8slint.kube.pod_templates import is_verbatim
@@ -55,6 +54,8 @@ _ACTIONS = ("exec", "httpGet", "tcpSocket", "grpc")
 @workload_check("missing-readiness-probe")
 def readiness(workload: Workload, context: Context) -> Iterator[Problem]:
     """One probe is enough: a pod is ready only when all its containers are."""
+    from k8slint.checks.coverage import is_behind_service
+
     apps = [container for container in workload.containers if container.role == "app"]
     if not apps or not is_long_running(workload) or not is_verbatim(workload.obj):
         return

@@ -10,7 +10,8 @@ from itertools import product
 from k8slint.config.cursor import Cursor
 from k8slint.config.settings import HelmRelease, Settings
 from k8slint.workspace.base import Workspace, folder_of
-from k8slint.workspace.ignore import matches_glob, walk
+from k8slint.workspace.globs import matches_glob
+from k8slint.workspace.ignore import walk
 
 _KEYS = ("chart", "values", "release-name", "namespace", "api-versions", "set")
 

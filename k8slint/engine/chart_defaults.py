@@ -10,9 +10,21 @@ from k8slint.results import Related
 _RULES = ("best-effort-pod", "missing-request", "missing-memory-limit")
 _MOST_RELATED = 5
 
+_Findings = list[list[Located]]
+"""For each finding, the problems that share it."""
 
-def is_empty_default(sharing: list[Located], settings: Settings) -> bool:
-    """`sharing` are the problems of one finding. Who selects or configures the rule gets each finding."""
+
+def with_defaults_apart(findings: _Findings, settings: Settings) -> tuple[_Findings, _Findings]:
+    """The other findings, and one for all the empty defaults, if there are any."""
+    others: _Findings = []
+    defaults: _Findings = []
+    for sharing in findings:
+        (defaults if _is_empty_default(sharing, settings) else others).append(sharing)
+    return others, _said_once(defaults) if defaults else []
+
+
+def _is_empty_default(sharing: list[Located], settings: Settings) -> bool:
+    """Who selects or configures the rule gets each finding."""
     rule = sharing[0].problem.rule
     if rule not in _RULES or not sharing[0].location.hint or rule in settings.select or rule in settings.rules:
         return False
@@ -23,9 +35,7 @@ def is_empty_default(sharing: list[Located], settings: Settings) -> bool:
     )
 
 
-def said_once(findings: list[list[Located]]) -> list[list[Located]]:
-    if not findings:
-        return []
+def _said_once(findings: _Findings) -> _Findings:
     first, *others = (sharing[0] for sharing in findings)
     message = f"{first.problem.message} {first.location.hint} Charts leave this to their users' values."
     if others:

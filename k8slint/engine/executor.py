@@ -145,11 +145,9 @@ class Executor:
 
 def _can_fork() -> bool:
     """It is safe only on Linux, while there is one thread, and unless the program has chosen another start method."""
-    import threading
-
-    multiprocessing = sys.modules.get("multiprocessing")
+    threading, multiprocessing = sys.modules.get("threading"), sys.modules.get("multiprocessing")
     chosen = multiprocessing and multiprocessing.get_start_method(allow_none=True)
-    return sys.platform == "linux" and threading.active_count() == 1 and chosen in (None, "fork")
+    return sys.platform == "linux" and not (threading and threading.active_count() > 1) and chosen in (None, "fork")
 
 
 def usable_processors(cgroup: str = "/sys/fs/cgroup") -> int:

@@ -21,11 +21,11 @@ from k8slint.results import NotChecked, Related, TaskResult
 from k8slint.sources.json_schemas import JsonSchemas
 from k8slint.sources.manifests import Loaded
 from k8slint.sources.origins import EditTarget, FileOrigin, Location, Origin, PipedOrigin, Written
-from k8slint.sources.units import Rendered, RenderError, Task, Tools, Unit
 
 if TYPE_CHECKING:
     from k8slint.engine.file_index import IndexedSource
     from k8slint.sources.secrets import KnownSecrets
+    from k8slint.sources.units import Rendered, RenderError, Task, Tools, Unit
 
 _AS_LISTED = attrgetter("url", "requested", "version")
 

@@ -6,14 +6,21 @@ import hashlib
 import os
 import re
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 
+from k8slint.engine.executor import Executor
 from k8slint.engine.programs import Programs, find_program
+from k8slint.hints import Generic, TypeVar
+from k8slint.results import TaskResult
 from k8slint.sources.units import JOB_FOLDER, Job, Program, RenderError
 from k8slint.version import __version__
 from k8slint.workspace.cache import Cache
 from k8slint.workspace.disk import file_identity
 from k8slint.workspace.memory import Memory
 from k8slint.workspace.write import materialized
+
+T = TypeVar("T")
 
 _PASSING_TROUBLE = (
     r"(?i)no space|too many open|cannot allocate|out of memory|temporarily|permission denied|input/output"
@@ -74,6 +81,39 @@ class Jobs:
             verbs = next(command[1:] for command in program.commands if command[0] == name)
             self._commands[program] = (path, *verbs), file_identity(path)
         return self._commands[program]
+
+
+class LazyTask(Generic[T]):
+    """Runs at most once, and only if it is asked to."""
+
+    def __init__(self, name: str, work: Callable[[], T], executor: Executor) -> None:
+        self.is_started = False
+        self._name = name
+        self._work = work
+        self._executor = executor
+        self._future: Future[T] | None = None
+
+    def start(self) -> None:
+        if not self.is_started:
+            self.is_started, self._future = True, self._executor.submit(self._work)
+
+    def result(self) -> T:
+        if self._future is None:  # Here and now: the caller may be the thread that the task would wait for.
+            self.is_started, self._future = True, Future()
+            try:
+                self._future.set_result(self._work())
+            except (RenderError, OSError) as error:
+                self._future.set_exception(error)
+        return self._future.result()
+
+    def ending(self) -> TaskResult:
+        try:
+            self.result()
+        except RenderError as error:
+            return TaskResult(0, self._name, abs(error.status), error.status < 0, error.message)
+        except OSError as error:
+            return TaskResult(0, self._name, 1, False, str(error))
+        return TaskResult(0, self._name, 0, False)
 
 
 def _key(job: Job, program_identity: str) -> str:

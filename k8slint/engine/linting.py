@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from itertools import compress
-from operator import not_
 
 from k8slint.config.settings import Settings
-from k8slint.engine.chart_defaults import is_empty_default, said_once
 from k8slint.engine.findings import Identity, Located, fingerprint_of, identity, make_finding
 from k8slint.engine.inventory import Entry, Inventory
 from k8slint.engine.judging import Judging
@@ -72,10 +69,12 @@ class Linting:
         inventory, settings = self._inventory, self._settings
         found: list[tuple[Finding, Located]] = []
         occurrences: dict[Identity, int] = {}
-        groups = _distinct(shown)
-        are_defaults = [is_empty_default(each, settings) for each in groups]
-        notes = said_once(list(compress(groups, are_defaults)))
-        for sharing in [*compress(groups, map(not_, are_defaults)), *notes]:
+        groups, notes = _distinct(shown), list[list[Located]]()
+        if any(inventory.renders()):
+            from k8slint.engine.chart_defaults import with_defaults_apart
+
+            groups, notes = with_defaults_apart(groups, settings)
+        for sharing in (*groups, *notes):
             rule = settings.catalogue.rules[sharing[0].problem.rule]
             key = identity(sharing[0], settings.workspace, settings.root)
             occurrences[key] = occurrences.get(key, 0) + 1

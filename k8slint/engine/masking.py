@@ -18,7 +18,7 @@ from k8slint.engine.findings import Located
 from k8slint.engine.inventory import Entry, Inventory, Request
 from k8slint.engine.secret_search import SecretSearch, Spans
 from k8slint.errors import K8slintError
-from k8slint.hints import Any, TypeAlias, TypeVar
+from k8slint.hints import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.secrets import is_secret
@@ -38,7 +38,9 @@ from k8slint.sources.secrets import (
     secrets_in_text,
     shown_path,
 )
-from k8slint.sources.units import Rendered, RenderError, Tools, Unit
+
+if TYPE_CHECKING:
+    from k8slint.sources.units import Rendered, RenderError, Tools, Unit
 
 T = TypeVar("T")
 _ByPath: TypeAlias = dict[FieldPath, list[Secret]]
@@ -267,6 +269,8 @@ def without_slipped_keys(located: Located) -> Located:
 
 def masked_error(error: RenderError, request: Request, tools: Tools) -> RenderError:
     """Helm and Kustomize quote their input. This comes as soon as they fail, since others quote parts of the error."""
+    from k8slint.sources.units import RenderError
+
     secrets = list(_in_carriers(request))
     for render in request.deployer.render.lineage() if request.deployer and request.deployer.render else ():
         secrets += _in_carriers(render.request)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 
-from k8slint.catalogue import module_needs
 from k8slint.checks.base import CUSTOM, WORKLOADS, Check, holds_any
 from k8slint.config.settings import RuleSetting, Settings
 from k8slint.hints import Any
@@ -26,7 +25,8 @@ class RuleSet:
         self.selected = settings.select
         self._checks: dict[tuple[Scope, str], list[Check]] = {}
         self._by_kind: dict[tuple[Scope, str, bool], list[Check]] = {}
-        self._modules: dict[str, None] = {}
+        self._modules: dict[str, list[Sequence[str]]] = {}
+        """With the needs of each of its rules that are on."""
         self._own_checks: list[Check] = []
         for rule in settings.catalogue.rules.values():
             # --select wins over the profile and `rules`. Overrides still apply to what it selects.
@@ -42,7 +42,7 @@ class RuleSet:
             if is_on and rule.id not in settings.ignore:
                 self.severities[rule.id], self.options[rule.id] = severity, options
                 if rule.check:
-                    self._modules[rule.check] = None
+                    self._modules.setdefault(rule.check, []).append(rule.needs)
                 elif rule.own:
                     from k8slint.checks.own import own_check
 
@@ -61,8 +61,8 @@ class RuleSet:
             kinds = {obj.key, *([WORKLOADS] if obj.pods else ()), *(() if obj.is_builtin else [CUSTOM])}
             checks = [
                 check
-                for module in self._modules
-                if not (needs := module_needs().get(module)) or not kinds.isdisjoint(needs) or holds_any(scope, needs)
+                for module, by_rule in self._modules.items()
+                if any(not needs or not kinds.isdisjoint(needs) or holds_any(scope, needs) for needs in by_rule)
                 for check in self._due(module, scope)
             ] + self._own_checks
             self._by_kind[key] = [check for check in checks if check.kinds is None or not kinds.isdisjoint(check.kinds)]

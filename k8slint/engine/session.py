@@ -12,17 +12,15 @@ from k8slint.config.settings import Settings
 from k8slint.engine.executor import Executor, Progress
 from k8slint.engine.inventory import Inventory
 from k8slint.engine.standalone import load_standalone
-from k8slint.hints import TYPE_CHECKING, Any, Generic, TypeVar
+from k8slint.hints import TYPE_CHECKING, Any, TypeVar
 from k8slint.results import TaskResult
 from k8slint.sources.discovery import Inputs, find_context, find_deployer_files, find_inputs
-from k8slint.sources.units import Job, RenderError
 from k8slint.workspace.views import Snapshot
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
-
-    from k8slint.engine.jobs import Jobs
+    from k8slint.engine.jobs import Jobs, LazyTask
     from k8slint.sources.remotes import Remotes
+    from k8slint.sources.units import Job
     from k8slint.store import Store
     from k8slint.workspace.cache import Cache
     from k8slint.workspace.memory import Memory
@@ -165,7 +163,7 @@ class _Tools:
         self.workspace = Snapshot(settings.workspace, session.memory)
         self._session = session
         self._settings = settings
-        self._tasks: list[_Task[Any]] = []
+        self._tasks: list[LazyTask[Any]] = []
 
     @property
     def remotes(self) -> Remotes:
@@ -178,8 +176,10 @@ class _Tools:
     def run(self, job: Job) -> str:
         return self._session.run(job, self._settings)
 
-    def task(self, name: str, work: Callable[[], T]) -> _Task[T]:
-        self._tasks.append(task := _Task(name, work, self._session.executor))
+    def task(self, name: str, work: Callable[[], T]) -> LazyTask[T]:
+        from k8slint.engine.jobs import LazyTask
+
+        self._tasks.append(task := LazyTask(name, work, self._session.executor))
         return task
 
     def finished_tasks(self) -> list[TaskResult]:
@@ -191,36 +191,3 @@ class _Tools:
         from k8slint.sources.remotes import Remotes
 
         return Remotes(self.workspace, self._settings.mirrors, self._session.store, self._settings.schema_catalogs)
-
-
-class _Task(Generic[T]):
-    def __init__(self, name: str, work: Callable[[], T], executor: Executor) -> None:
-        self.is_started = False
-        self._name = name
-        self._work = work
-        self._executor = executor
-        self._future: Future[T] | None = None
-
-    def start(self) -> None:
-        if not self.is_started:
-            self.is_started, self._future = True, self._executor.submit(self._work)
-
-    def result(self) -> T:
-        from concurrent.futures import Future
-
-        if self._future is None:  # Here and now: the caller may be the thread that the task would wait for.
-            self.is_started, self._future = True, Future()
-            try:
-                self._future.set_result(self._work())
-            except (RenderError, OSError) as error:
-                self._future.set_exception(error)
-        return self._future.result()
-
-    def ending(self) -> TaskResult:
-        try:
-            self.result()
-        except RenderError as error:
-            return TaskResult(0, self._name, abs(error.status), error.status < 0, error.message)
-        except OSError as error:
-            return TaskResult(0, self._name, 1, False, str(error))
-        return TaskResult(0, self._name, 0, False)

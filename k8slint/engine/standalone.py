@@ -8,6 +8,7 @@ from k8slint.config.settings import Settings
 from k8slint.engine.batches import load_options, read_files
 from k8slint.engine.inventory import Entry, Environment, Inventory, Render, Request, entries_of
 from k8slint.errors import K8slintError
+from k8slint.hints import TYPE_CHECKING
 from k8slint.kube.gitops import APPLICATION, HELM_RELEASE
 from k8slint.kube.objects import Home, KubeObject
 from k8slint.kube.scope import Scope
@@ -15,12 +16,13 @@ from k8slint.parsing.encoding import decode
 from k8slint.parsing.source import Source
 from k8slint.results import NotChecked
 from k8slint.sources.discovery import ContextFiles, Inputs, plan_standalone
-from k8slint.sources.fragments import as_part, unless_patch
 from k8slint.sources.json_schemas import JsonSchemas
 from k8slint.sources.manifests import Loaded, home_of, load
 from k8slint.sources.origins import STDIN, PipedOrigin, template_named_in
-from k8slint.sources.units import Unit
 from k8slint.workspace.disk import Disk
+
+if TYPE_CHECKING:
+    from k8slint.sources.units import Unit
 
 _FEEDS_NOTHING = "it was not judged, since no chart gets these values. Name their chart under `helm` in .k8slint.yaml"
 _UNJUDGED = "it was not judged, since no render that reads it succeeded"
@@ -34,9 +36,12 @@ def load_standalone(
     renders = _render(inventory, plan.units, settings) if plan.units else []
     first_task = len(inventory.tasks)
     plain = read_files(inventory, [*plan.files, *context.manifests], settings)
-    plain = [unless_patch(loaded) if loaded.name in plan.strays else loaded for loaded in plain]
-    if salvaged := _salvaged_files(renders, {*plan.files, *context.manifests, *deployed}, settings):
-        plain += map(as_part, read_files(inventory, salvaged, settings))
+    if plan.strays or renders:
+        from k8slint.sources.fragments import as_part, unless_patch
+
+        plain = [unless_patch(loaded) if loaded.name in plan.strays else loaded for loaded in plain]
+        if salvaged := _salvaged_files(renders, {*plan.files, *context.manifests, *deployed}, settings):
+            plain += map(as_part, read_files(inventory, salvaged, settings))
     plain += (_read_stream(path, settings) for path in inputs.streams)
     is_whole = inputs.is_whole and not deployed and not any(task.exit_code for task in inventory.tasks[first_task:])
     unseen = [*(render.request.home for render in renders), *map(home_of, plan.strays)]

@@ -7,15 +7,17 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 
 from k8slint.config.settings import CONFIG_NAMES, Settings
 from k8slint.errors import K8slintError
-from k8slint.hints import NamedTuple
+from k8slint.hints import TYPE_CHECKING, NamedTuple
 from k8slint.parsing.encoding import as_utf8
 from k8slint.results import NotChecked
 from k8slint.sources.json_schemas import is_json_schema
-from k8slint.sources.layout import CHART_FILE, Layout, is_worth_reading
-from k8slint.sources.units import Standalone, Tools
+from k8slint.sources.layout import CHART_FILE, Layout, Standalone, is_worth_reading
 from k8slint.workspace.base import Workspace, file_name, folder_of
 from k8slint.workspace.disk import Disk
 from k8slint.workspace.ignore import PathPatterns, walk
+
+if TYPE_CHECKING:
+    from k8slint.sources.units import Tools
 
 _ARGO_KINDS = rb"kind\W+(Application(Set)?|AppProject)\b|argocd\.argoproj\.io/secret-type"
 

@@ -8,9 +8,12 @@ import re
 from collections.abc import Iterable
 
 from k8slint.errors import K8slintError
+from k8slint.hints import TYPE_CHECKING
 from k8slint.kube.paths import Json
-from k8slint.sources.units import Tools
 from k8slint.workspace.base import Workspace
+
+if TYPE_CHECKING:
+    from k8slint.sources.units import Tools
 
 _HEAD_BYTES = 1024
 

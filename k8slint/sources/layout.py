@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+from k8slint.hints import TYPE_CHECKING, NamedTuple
+from k8slint.results import NotChecked
 from k8slint.workspace.base import Workspace, file_name, folder_of
+
+if TYPE_CHECKING:
+    from k8slint.sources.units import Unit
 
 CHART_FILE = "Chart.yaml"
 KUSTOMIZATION_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _MARKS = frozenset(map(str.lower, (CHART_FILE, *KUSTOMIZATION_FILES)))
 _CHART_FOLDERS = ("templates", "crds", "charts", "files", "ci")
+
+
+class Standalone(NamedTuple):
+    """How to read what no environment deploys."""
+
+    files: tuple[str, ...]
+    units: tuple[Unit, ...] = ()
+    strays: frozenset[str] = frozenset()
+    """Those of `files` that lie under a kustomization, and so may be patches."""
+    not_checked: tuple[NotChecked, ...] = ()
 
 
 def kustomization_in(workspace: Workspace, folder: str) -> str | None:

@@ -150,16 +150,6 @@ class Salvage(NamedTuple):
     files: tuple[str, ...] = ()
 
 
-class Standalone(NamedTuple):
-    """How to read what no environment deploys."""
-
-    files: tuple[str, ...]
-    units: tuple[Unit, ...] = ()
-    strays: frozenset[str] = frozenset()
-    """Those of `files` that lie under a kustomization, and so may be patches."""
-    not_checked: tuple[NotChecked, ...] = ()
-
-
 class Files(NamedTuple):
     """Manifests that are deployed as they are written."""
 

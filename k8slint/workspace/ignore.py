@@ -5,15 +5,12 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
-from functools import lru_cache
 
 from k8slint.errors import K8slintError
 from k8slint.hints import Any
 from k8slint.workspace.base import Workspace
 
 _FEW_WILDCARDS = 4
-_MOST_ALTERNATIVES = 1_000
 _NEVER_ENTERED = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__"})
 
 
@@ -131,33 +128,3 @@ def _inherited_ignores(workspace: Workspace, top: str) -> tuple[PathPatterns, ..
         return ()
     ignores = tuple(read_ignore_file(workspace, parent) for parent in list(workspace.upwards(top))[1:])
     return () if _is_ignored(top, True, ignores) else ignores
-
-
-def matches_glob(pattern: str, path: str, *, separator: str = "/") -> bool:
-    """With `{a,b}` and `**`. With no separator, `*` matches across folders too."""
-    return any(
-        _matches_steps(each.split("/"), path.split("/")) if separator else fnmatchcase(path, each)
-        for each in _alternatives(pattern)
-    )
-
-
-@lru_cache(maxsize=256)
-def _alternatives(pattern: str) -> list[str]:
-    done: list[str] = []
-    pending = [pattern]
-    while pending and len(done) < _MOST_ALTERNATIVES:
-        if choice := re.search(r"\{([^{}]*)\}", text := pending.pop()):
-            pending += (text[: choice.start()] + each + text[choice.end() :] for each in choice[1].split(","))
-        else:
-            done.append(text)
-    return done
-
-
-def _matches_steps(patterns: Sequence[str], steps: Sequence[str]) -> bool:
-    reached = {0}
-    for pattern in patterns:
-        if pattern == "**":
-            reached = set(range(min(reached, default=len(steps) + 1), len(steps) + 1))
-        else:
-            reached = {depth + 1 for depth in reached if depth < len(steps) and fnmatchcase(steps[depth], pattern)}
-    return len(steps) in reached

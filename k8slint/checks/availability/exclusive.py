@@ -15,7 +15,6 @@ from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.pod_templates import REQUIRED, is_verbatim
 from k8slint.kube.problems import Edit, Fix, Problem, SeeAlso
-from k8slint.kube.scaling import most_replicas, rollout_bounds, scaled
 from k8slint.kube.scope import Scope
 from k8slint.kube.wording import quoted
 from k8slint.kube.workloads import Workload
@@ -117,6 +116,8 @@ def claims(workload: Workload, context: Context) -> Iterator[Problem]:
     held = next(exclusive_claims(workload, context.scope), None)
     if not held or not is_verbatim(workload.obj):
         return
+    from k8slint.kube.scaling import most_replicas
+
     replicas = most_replicas(workload, context.scope)
     per_pod = held.mode == "ReadWriteOncePod"
     if replicas is None or replicas > 1:
@@ -138,6 +139,8 @@ def claims(workload: Workload, context: Context) -> Iterator[Problem]:
 def node_slots(workload: Workload, _: Context) -> Iterator[Problem]:
     obj = workload.obj
     if obj.key == "DaemonSet":
+        from k8slint.kube.scaling import scaled
+
         path = ("spec", "updateStrategy", "rollingUpdate", "maxSurge")
         if scaled(dig(obj.data, *path) or 0, 1, round_up=True) and (slot := _node_slot(workload)):
             message = (
@@ -165,6 +168,8 @@ def _node_slot(workload: Workload) -> SeeAlso | None:
 
 
 def _keeps_old_pods(obj: KubeObject, replicas: int) -> bool:
+    from k8slint.kube.scaling import rollout_bounds
+
     is_counted = replicas > 0 and obj.is_readable(("spec", "replicas"))
     return obj.key == "Deployment" and is_counted and rollout_bounds(obj, replicas)[1] == 0
 

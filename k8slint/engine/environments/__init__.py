@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from functools import partial
+from importlib import import_module
 
 from k8slint.config.settings import Settings
 from k8slint.engine.environments.clusters import Clusters
@@ -73,6 +74,7 @@ def _render_in_waves(expansions: Sequence[Expansion], inventory: Inventory) -> N
     while wave := [(expansion, branch) for expansion in expansions for branch in expansion.next_wave()]:
         for _, branch in wave:
             if isinstance(unit := branch.request.unit, HelmUnit) and not branch.parent:
+                inventory.executor.when_idle(partial(import_module, "k8slint.engine.helm_values"))
                 inventory.executor.when_idle(partial(unit.values, inventory.tools))
         renders = run_renders([branch.request for _, branch in wave], inventory.tools, inventory.executor)
         for (expansion, branch), render in zip(wave, renders, strict=True):

@@ -18,7 +18,8 @@ from k8slint.sources.origins import Written, documents_at
 from k8slint.sources.units import Files
 from k8slint.store import RemoteChart, RemoteFile
 from k8slint.workspace.base import folder_of
-from k8slint.workspace.ignore import matches_glob, walk
+from k8slint.workspace.globs import matches_glob
+from k8slint.workspace.ignore import walk
 from k8slint.workspace.views import Snapshot, is_mounted
 
 _KUSTOMIZE_KEYS = ("namespace", "namePrefix", "nameSuffix", "commonAnnotations", "patches")

@@ -18,7 +18,8 @@ from k8slint.sources.deployers import Sync, Tree
 from k8slint.sources.origins import AssembledOrigin, FileOrigin, Written, documents_at, mapping, sequence, syntax_errors
 from k8slint.sources.units import Rendered, RenderError, Salvage, Tools, Trace
 from k8slint.workspace.base import file_name, folder_of
-from k8slint.workspace.ignore import matches_glob, walk
+from k8slint.workspace.globs import matches_glob
+from k8slint.workspace.ignore import walk
 
 MOST_APPLICATIONS = 1_000
 _DEEPEST_NESTING = 2

@@ -10,7 +10,8 @@ from k8slint.kube.gitops import ARTIFACT_GENERATOR, BOOTSTRAP_SOURCE, FLUX_KUSTO
 from k8slint.sources.deployers import Known, Sync, Tree
 from k8slint.sources.origins import Written
 from k8slint.workspace.base import file_name
-from k8slint.workspace.ignore import matches_glob, walk
+from k8slint.workspace.globs import matches_glob
+from k8slint.workspace.ignore import walk
 from k8slint.workspace.views import Copies
 
 

@@ -48,16 +48,14 @@ def suspect_numbers(release: Release, output: str) -> list[Number]:
         for document in release.documents
         if isinstance(origin := document.root.origin, FileOrigin)
     }
-    encoded = set(re.findall(r"(?m): \"?([\w+/]{2,40}=*)\"?$", output)) if "Secret" in output else ()
-    searched = output + "\n".join(map(_decoded, encoded))
-    found = []
+    found, searched = [], ""
     for document, path, value in release.all_keys:
         if type(value) not in (int, float) or document.assignment:
             continue
         if not (abs(value) >= _EXPONENT_FROM or _is_version(path) or value in odd.get(document, ())):
             continue
         key, printed = Key(document, path), as_go_prints(value)
-        if printed in searched:
+        if printed in (searched := searched or _with_decoded(output)):
             written = _as_written(key) or (str(value) if abs(value) >= _EXPONENT_FROM else printed)
             found += [Number(key, written, printed)] if written != printed else []
     strings = list(_strings_in(output)) if found else []
@@ -78,6 +76,11 @@ def changed_numbers(release: Release, suspects: list[Number]) -> Iterator[tuple[
             )
             fix = Fix(f"Quote {each.written}", (Edit("quote", path),), safe=True)
             yield each.key.with_problem(Problem("changed-number", path, message, fix=fix))
+
+
+def _with_decoded(output: str) -> str:
+    encoded = set(re.findall(r"(?m): \"?([\w+/]{2,40}=*)\"?$", output)) if "Secret" in output else ()
+    return output + "\n".join(map(_decoded, encoded))
 
 
 def _span(origin: FileOrigin) -> tuple[int, int]:

@@ -9,9 +9,9 @@ from k8slint.errors import K8slintError
 from k8slint.results import NotChecked
 from k8slint.sources.helm.render import HelmUnit
 from k8slint.sources.helm.values import Assignment
-from k8slint.sources.layout import CHART_FILE, is_extra_values
+from k8slint.sources.layout import CHART_FILE, Standalone, is_extra_values
 from k8slint.sources.origins import documents_at
-from k8slint.sources.units import Standalone, Tools, Unit
+from k8slint.sources.units import Tools, Unit
 
 _UNUSED = "no render uses these values. Give the file with --values, or under `helm` in .k8slint.yaml"
 

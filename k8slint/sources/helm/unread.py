@@ -138,7 +138,7 @@ class UnreadKeys:
         unit, workspace = self._release.unit, self._release.tools.workspace
         roots = [root.value for layer in unit.layers for root in layer_documents(workspace, layer)]
         roots += (self._release.defaults(member) for member in self._release.chart.family() if _has_actions(member))
-        for root in roots:
+        for root in (root for root in roots if "{{" in repr(root)):
             yield from (text for path, value in descendants(root) for text in (path[-1], value) if type(text) is str)
         yield from (assignment.text for assignment in unit.assignments)
         yield from (workspace.source(path).text for path in unit.set_files)

@@ -8,8 +8,8 @@ from k8slint.config.settings import Settings
 from k8slint.results import NotChecked
 from k8slint.sources.kustomize.kustomizations import Kustomization
 from k8slint.sources.kustomize.render import KustomizeUnit, reader_of
-from k8slint.sources.layout import KUSTOMIZATION_FILES, Layout
-from k8slint.sources.units import Standalone, Tools
+from k8slint.sources.layout import KUSTOMIZATION_FILES, Layout, Standalone
+from k8slint.sources.units import Tools
 from k8slint.workspace.base import Workspace, file_name, folder_of
 from k8slint.workspace.ignore import walk
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, workload_check
 from k8slint.kube.problems import Problem
-from k8slint.kube.scaling import rollouts_by_lender
 from k8slint.kube.workloads import Workload
 
 _CURES = {
@@ -19,14 +18,13 @@ _CURES = {
 @workload_check("fits-no-node", with_operators=True)
 def fits_no_node(workload: Workload, context: Context) -> Iterator[Problem]:
     refusal = context.nodes and context.nodes.refusal(workload, context.scope)
-    # A Deployment at zero may lend its template to an Argo Rollout.
-    if (
-        refusal
-        and refusal.last
-        and (workload.replicas != 0 or workload.obj in context.scope.derived(rollouts_by_lender))
-    ):
-        from k8slint.kube.scheduling.fit import field_of
+    if not (refusal and refusal.last):
+        return
+    from k8slint.kube.scaling import rollouts_by_lender
+    from k8slint.kube.scheduling.fit import field_of
 
+    # A Deployment at zero may lend its template to an Argo Rollout.
+    if workload.replicas != 0 or workload.obj in context.scope.derived(rollouts_by_lender):
         fate = "never runs" if workload.pod.spec.get("nodeName") else "stays Pending"
         cure = _CURES.get(refusal.last.kind, "Correct this, or label a node to match.")
         message = f"The pod fits no node, even an empty one, so it {fate}: {refusal.text}. {cure}"
