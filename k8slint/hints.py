@@ -1,15 +1,13 @@
 """What k8slint uses of `typing`, in forms that are quick to load. The real ones would add a quarter to a short run.
 
 A type checker sees the real ones. So does a program that has imported `typing` already, except for NamedTuple: the
-real one compiles a constructor for each class, and here the classes of one length share the code of theirs.
+real one compiles a constructor for each class, and here they all share one.
 """
 
 from __future__ import annotations
 
 import sys
 from collections import namedtuple
-from functools import cache
-from types import FunctionType
 
 __all__ = [
     "TYPE_CHECKING", "Any", "BinaryIO", "ClassVar", "Generic", "Literal", "NamedTuple", "NoReturn", "Protocol",
@@ -40,40 +38,54 @@ else:
     Any = BinaryIO = NoReturn = TextIO = TypeAlias = object
 
 
+_new_tuple = tuple.__new__
+_Field: Any = type(vars(namedtuple("One", "field"))["field"])
+"""Twice as quick as a property."""
+
+
 class _Maker(type):
     def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> Any:
-        return _named_tuple(name, body) if bases else super().__new__(cls, name, bases, body)
+        if not bases:
+            return super().__new__(cls, name, bases, body)
+        fields = tuple(body["__annotations__"])
+        defaults = {field: body[field] for field in fields if field in body}
+        last = tuple(defaults.values())
+        endings = {len(fields) - len(last) + given: last[given:] for given in range(len(last) + 1)}
+        body |= {field: _Field(index, None) for index, field in enumerate(fields)}
+        body |= {"__slots__": (), "__match_args__": fields, "_fields": fields, "_defaults": defaults}
+        return type(name, (_Named,), body | {"_endings": endings})
 
 
-def _named_tuple(name: str, body: dict[str, Any]) -> type:
-    fields = tuple(body["__annotations__"])
-    base = _of_length(len(fields))
-    code = base.__new__.__code__.replace(co_varnames=("_cls", *fields))
-    defaults = tuple(body[field] for field in fields if field in body)
-    made = {
-        "__new__": FunctionType(code, base.__new__.__globals__, argdefs=defaults),
-        "__slots__": (),
-        "__match_args__": fields,
-        "_fields": fields,
-        **{field: vars(base)[numbered] for field, numbered in zip(fields, base._fields, strict=True)},
-    }
-    return type(name, (base,), {"__repr__": _repr, "_replace": _replace, **body, **made})
+class _Named(tuple[Any, ...]):
+    __slots__ = ()
+    _fields: tuple[str, ...]
+    _defaults: dict[str, Any]
+    _endings: dict[int, tuple[Any, ...]]
+    """For each number of items that may be given, the defaults that follow them."""
 
+    def __new__(cls, /, *items: Any, **named: Any) -> Any:
+        if not named:
+            return _new_tuple(cls, items + cls._endings[len(items)])
+        defaults = cls._defaults
+        rest = [named.pop(field) if field in named else defaults[field] for field in cls._fields[len(items) :]]
+        if named:
+            raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
+        return _new_tuple(cls, (*items, *rest))
 
-@cache
-def _of_length(length: int) -> Any:
-    return namedtuple("Numbered", [f"item{index}" for index in range(length)])
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return tuple(self)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{field}={item!r}' for field, item in self._asdict().items())})"
 
-def _replace(self: Any, /, **changes: Any) -> Any:
-    items = list(self)
-    for field, item in changes.items():
-        items[self._fields.index(field)] = item
-    return tuple.__new__(type(self), items)
+    def _asdict(self) -> dict[str, Any]:
+        return dict(zip(self._fields, self, strict=True))
 
-
-def _repr(self: Any) -> str:
-    return f"{type(self).__name__}({', '.join(f'{field}={item!r}' for field, item in self._asdict().items())})"
+    def _replace(self, /, **changes: Any) -> Any:
+        items = list(self)
+        for field, item in changes.items():
+            items[self._fields.index(field)] = item
+        return _new_tuple(type(self), items)
 
 
 if TYPE_CHECKING:
