@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 from _thread import allocate_lock
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,12 +17,16 @@ from k8slint.sources.discovery import Inputs, find_context, find_deployer_files,
 from k8slint.workspace.views import Snapshot
 
 if TYPE_CHECKING:
+    import signal
+
     from k8slint.engine.jobs import Jobs, LazyTask
     from k8slint.sources.remotes import Remotes
     from k8slint.sources.units import Job
     from k8slint.store import Store
     from k8slint.workspace.cache import Cache
     from k8slint.workspace.memory import Memory
+else:
+    import _signal as signal  # `signal` only wraps it in enums, which are slow to define.
 
 T = TypeVar("T")
 

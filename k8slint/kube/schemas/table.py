@@ -14,13 +14,19 @@ from k8slint.hints import Any
 from k8slint.kube.versions import NEWEST, OLDEST
 
 _TABLES = os.path.join(os.path.dirname(__file__), "tables")
+_DECODER = json.JSONDecoder()
 
 
 @cache
 def read_table(name: str) -> dict[str, Any]:
-    with open(os.path.join(_TABLES, f"{name}.json"), "rb") as stream:
-        table: dict[str, Any] = json.load(stream)
+    table: dict[str, Any] = json.loads(_text_of(name))
     return table
+
+
+@cache
+def _text_of(table: str) -> str:
+    with open(os.path.join(_TABLES, f"{table}.json"), "rb") as stream:
+        return stream.read().decode()
 
 
 def split_releases(entry: str) -> tuple[str, range]:
@@ -30,10 +36,12 @@ def split_releases(entry: str) -> tuple[str, range]:
     return name, range(int(first or OLDEST), int(last or NEWEST) + 1)
 
 
+@cache
 def fields_ever(type_name: str) -> dict[str, str]:
-    """The entries of a struct type, for all releases."""
+    """The entries of a struct type, for all releases. Each type starts a line, and a run needs few of them."""
     package, _, name = type_name.rpartition(".")
-    entries: dict[str, str] = read_table(package)[name]
+    text, start = _text_of(package), f'\n"{name}":'
+    entries: dict[str, str] = _DECODER.raw_decode(text, text.index(start) + len(start))[0]
     return entries
 
 
