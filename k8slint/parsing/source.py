@@ -13,7 +13,6 @@ from k8slint.parsing.encoding import as_utf8, decode
 from k8slint.parsing.nodes import NodeTree
 
 _FIRST_INDEXED = 8_000
-_MOST_KEPT_BYTES = 100_000
 _OUR_NAME = "k8slint"
 
 
@@ -64,9 +63,7 @@ class Source:
 
 
 class EncodedSource(Source):
-    """Decoded only when its text is needed, and if it is large, not kept so."""
-
-    _text = ""
+    """One of many files. Only the last few that were needed are kept decoded."""
 
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
@@ -75,17 +72,14 @@ class EncodedSource(Source):
 
     @property
     def text(self) -> str:  # type: ignore[override]
-        if self.size > _MOST_KEPT_BYTES:
-            return _large_text(self)
-        self._text = self._text or decode(self.data)
-        return self._text
+        return _decoded(self)
 
     @cached_property
     def may_suppress(self) -> bool:
         return _OUR_NAME.encode() in as_utf8(self.data)
 
     def tree(self, document: Document) -> NodeTree:
-        return (_large_tree if self.size > _MOST_KEPT_BYTES else _tree)(document, self)
+        return _tree_of_encoded(document, self)
 
 
 def _parsed_again(document: Document, source: Source) -> NodeTree:
@@ -94,9 +88,9 @@ def _parsed_again(document: Document, source: Source) -> NodeTree:
 
 # Findings come document by document, so the last few are enough.
 _tree = lru_cache(maxsize=64)(_parsed_again)
-_large_tree = lru_cache(maxsize=2)(_parsed_again)
+_tree_of_encoded = lru_cache(maxsize=3)(_parsed_again)
 
 
-@lru_cache(maxsize=2)
-def _large_text(source: EncodedSource) -> str:
+@lru_cache(maxsize=3)
+def _decoded(source: EncodedSource) -> str:
     return decode(source.data)
