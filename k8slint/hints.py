@@ -64,13 +64,15 @@ class _Named(tuple[Any, ...]):
     """For each number of items that may be given, the defaults that follow them."""
 
     def __new__(cls, /, *items: Any, **named: Any) -> Any:
-        if not named:
-            return _new_tuple(cls, items + cls._endings[len(items)])
-        defaults = cls._defaults
-        rest = [named.pop(field) if field in named else defaults[field] for field in cls._fields[len(items) :]]
-        if named:
-            raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
-        return _new_tuple(cls, (*items, *rest))
+        try:
+            if not named:
+                return _new_tuple(cls, items + cls._endings[len(items)])
+            rest = [named.pop(field) if field in named else cls._defaults[field] for field in cls._fields[len(items) :]]
+            if not named:
+                return _new_tuple(cls, (*items, *rest))
+        except KeyError:
+            pass
+        raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return tuple(self)

@@ -126,7 +126,20 @@ def test_a_hooks_run_on_a_plain_file_imports_no_package(project):
     file = project.write("app.yaml", "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: a\n")
     imported = imported_by("-m", "k8slint", "check", file)
     assert "k8slint.engine.linting" in imported
-    assert not imported & {"click", "yaml", "dataclasses"}
+    assert not imported & {"click", "yaml", "dataclasses", "typing"}
+
+
+def test_checks_are_imported_only_for_the_kinds_that_they_need(project):
+    script = "import sys, k8slint; k8slint.lint('.'); print(*sys.modules)"
+
+    def imported():
+        return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+
+    project.write("app.yaml", BARE)
+    before = imported()
+    project.write("limits.yaml", "apiVersion: v1\nkind: LimitRange\nmetadata: {name: a}\nspec: {limits: []}")
+    assert "k8slint.checks.images" in before
+    assert "k8slint.checks.admission" in set(imported()) - set(before)
 
 
 @pytest.mark.parametrize(("word", "meant"), [("lint", "check"), ("resource", "resources"), ("version", "--version")])

@@ -7,7 +7,7 @@ import random
 import pytest
 
 import k8slint
-from k8slint.engine import batches, records
+from k8slint.engine import batches, linting, records
 from k8slint.engine.batches import cut_into_batches
 from k8slint.workspace.cache import Cache
 from k8slint.workspace.disk import Disk
@@ -117,6 +117,68 @@ def test_an_edit_that_keeps_size_and_time_is_seen(large):
     large.write("a/web.yaml", web("imagePullPolicy: Nevar"))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert any("Nevar" in finding.message for finding in large.lint())
+
+
+@pytest.fixture
+def reads(large, monkeypatch):
+    """With the index on, `reads()` lints, and gives the result and the manifests that were read."""
+    monkeypatch.setattr("k8slint.engine.session._LEAST_FOR_INDEX", 0)
+    monkeypatch.setattr("k8slint.workspace.disk._CLOCK_SECONDS", 0)
+    read, paths = Disk.read, set()
+    monkeypatch.setattr(Disk, "read", lambda disk, path: paths.add(path) or read(disk, path))
+
+    def lint():
+        paths.clear()
+        return k8slint.lint("."), {path for path in paths if path.endswith(".yaml")}
+
+    return lint
+
+
+def test_only_a_file_that_has_changed_is_read_again(large, reads):
+    path = large.write("z/other.yaml", manifest("ConfigMap", "good"))
+    first, read = reads()
+    assert read == {*UNCHANGED, "z/other.yaml"}
+    assert reads() == (first, set())
+    before = path.stat()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:  # The file system's clock may be coarse.
+        large.write("z/other.yaml", manifest("ConfigMap", "B_AD"))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    edited, read = reads()
+    assert read == {"z/other.yaml"}
+    assert any("B_AD" in finding.message for finding in edited.findings)
+
+
+def test_a_file_that_has_only_just_changed_is_not_taken_on_trust(reads, monkeypatch):
+    monkeypatch.setattr("k8slint.workspace.disk._CLOCK_SECONDS", 3_600)
+    reads()
+    assert reads()[1] == set(UNCHANGED)
+
+
+def test_a_file_that_changes_during_the_run_is_named(large, reads, monkeypatch):
+    reads()
+    large.write(".k8slint.yaml", "profile: strict")  # New findings need the text.
+    run_lint = linting.run_lint
+
+    def edit_first(*arguments):
+        large.write("a/web.yaml", web())
+        return run_lint(*arguments)
+
+    monkeypatch.setattr(linting, "run_lint", edit_first)
+    with pytest.raises(k8slint.K8slintError, match=r"a/web\.yaml changed while it was being checked"):
+        reads()
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "# k8slint: ignore-file[best-effort-pod] x\n" + web(),
+        web().replace("  namespace:", "  annotations: {k8slint/ignore: best-effort-pod}\n  namespace:"),
+    ],
+)
+def test_a_suppression_holds_in_a_file_that_is_not_read_again(large, reads, hidden):
+    large.write("a/web.yaml", hidden)
+    for result, _ in (reads(), reads()):
+        assert (result.suppressed, [each for each in result.findings if each.rule == "best-effort-pod"]) == (1, [])
 
 
 def test_an_own_rule_is_never_replayed(large):

@@ -3,12 +3,15 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 import k8slint
 from k8slint.kube.custom.resources import judge_resource
 from k8slint.kube.decoding import decode_object
 from k8slint.kube.objects import Home
+from k8slint.kube.paths import dig
 from k8slint.kube.scope import Scope
+from k8slint.parsing.common import read_common
 from tests.kube.custom.test_resources import TEXT, crd, record, widget
 
 NUMBER = {"type": "integer"}
@@ -216,3 +219,18 @@ def test_the_server_agrees(control_plane):
         cluster.wait_for("the schema", lambda: not cluster.request("POST", f"{WIDGETS}?dryRun=All", probe).ok)
         accepted = [cluster.request("PUT", f"{WIDGETS}/w{n}", new).ok for n, (_, new) in enumerate(pairs)]
         assert [(ok, *update[1:]) for ok, update in zip(accepted, UPDATES, strict=True)] == UPDATES
+
+
+@pytest.mark.parametrize(
+    ("count", "rule", "at"),
+    [(ruled(NUMBER, "self < 3"), "invalid-custom-resource", "spec."), ({"type": "int"}, "invalid-crd", "properties.")],
+)
+def test_a_schema_that_a_definition_repeats_is_judged_in_each_place(project, count, rule, at):
+    sides = {side: record({"count": {"description": "Long enough to be shared. " * 20, **count}}) for side in "ab"}
+    text = yaml.safe_dump(json.loads(json.dumps(crd(record(sides)))))
+    schemas = dig(read_common(text), "spec", "versions", 0, "schema", "openAPIV3Schema", "properties", "spec")
+    assert schemas["properties"]["a"]["properties"] is schemas["properties"]["b"]["properties"]
+    project.write("crd.yaml", text)
+    project.write("app.yaml", widget({"a": {"count": 5}, "b": {"count": 5}}))
+    paths = [finding.path for finding in k8slint.lint(".").findings if finding.rule == rule]
+    assert [f"{at}{side}." in path for side, path in zip("ab", paths, strict=True)] == [True, True]
