@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from k8slint.sources.secrets import KnownSecrets
 
 _LEAST_FOR_BATCHES = 500
-_ENTRIES_PER_BATCH = 50
+_ENTRIES_PER_BATCH = 25
 
 
 class _Verdict(NamedTuple):
