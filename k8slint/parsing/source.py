@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
+from k8slint.hints import NamedTuple
 from k8slint.parsing.documents import Document
 from k8slint.parsing.encoding import as_utf8, decode
 from k8slint.parsing.nodes import NodeTree
 
 _FIRST_INDEXED = 8_000
+_MOST_TREES = 64
+"""Findings come document by document, so the last few are enough."""
+_MOST_DECODINGS = 2
 _OUR_NAME = "k8slint"
 
 
@@ -62,8 +66,21 @@ class Source:
         return starts
 
 
+@lru_cache(maxsize=_MOST_TREES)
+def _tree(document: Document, source: Source) -> NodeTree:
+    return document.tree(source.text)
+
+
+class _Decoded(NamedTuple):
+    text: str
+    tree: Callable[[Document], NodeTree]
+
+
 class EncodedSource(Source):
-    """One of many files. Only the last few that were needed are kept decoded."""
+    """One of many files. To save memory, its text is kept only for a while, unless findings keep coming back to it."""
+
+    _decodings = 0
+    _kept: _Decoded | None = None
 
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
@@ -72,25 +89,20 @@ class EncodedSource(Source):
 
     @property
     def text(self) -> str:  # type: ignore[override]
-        return _decoded(self)
+        return (self._kept or self._decode()).text
 
     @cached_property
     def may_suppress(self) -> bool:
         return _OUR_NAME.encode() in as_utf8(self.data)
 
     def tree(self, document: Document) -> NodeTree:
-        return _tree_of_encoded(document, self)
+        """That of a common document holds its text, so the two go together."""
+        return (self._kept or self._decode()).tree(document) if document.is_common else super().tree(document)
 
-
-def _parsed_again(document: Document, source: Source) -> NodeTree:
-    return document.tree(source.text)
-
-
-# Findings come document by document, so the last few are enough.
-_tree = lru_cache(maxsize=64)(_parsed_again)
-_tree_of_encoded = lru_cache(maxsize=3)(_parsed_again)
-
-
-@lru_cache(maxsize=3)
-def _decoded(source: EncodedSource) -> str:
-    return decode(source.data)
+    @lru_cache(maxsize=3)  # noqa: B019  (The last few are all that it keeps alive.)
+    def _decode(self) -> _Decoded:
+        text = decode(self.data)
+        decoded = _Decoded(text, lru_cache(_MOST_TREES)(lambda document: document.tree(text)))
+        self._decodings += 1
+        self._kept = decoded if self._decodings > _MOST_DECODINGS else None
+        return decoded

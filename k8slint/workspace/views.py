@@ -11,6 +11,7 @@ from k8slint.errors import K8slintError
 from k8slint.hints import TYPE_CHECKING, Any, TypeVar
 from k8slint.parsing.source import Source
 from k8slint.workspace.base import FileType, Listed, Workspace, file_name, folder_of
+from k8slint.workspace.disk import Disk
 
 if TYPE_CHECKING:
     from k8slint.workspace.memory import Memory
@@ -147,7 +148,8 @@ class Snapshot(Workspace):
         return self.once(workspace.list, inner)
 
     def if_listed(self, folder: str) -> dict[str, Listed] | None:
-        return self._known.get((self._workspace.list, folder))
+        """Only of the disk, since a commit does not list `.git`."""
+        return self._known.get((self._workspace.list, folder)) if isinstance(self._workspace, Disk) else None
 
     def resolve(self, path: str) -> str:
         if not is_mounted(path):

@@ -1,14 +1,18 @@
 """The cache of plain files, which only a large input uses."""
 
+import json
 import os
 import pickle
 import random
+from collections import Counter
 
 import pytest
+import yaml
 
 import k8slint
 from k8slint.engine import batches, linting, records
 from k8slint.engine.batches import cut_into_batches
+from k8slint.parsing.documents import Document
 from k8slint.workspace.cache import Cache
 from k8slint.workspace.disk import Disk
 from tests.manifests import container, deployment, dump
@@ -173,12 +177,32 @@ def test_a_file_that_changes_during_the_run_is_named(large, reads, monkeypatch):
     [
         "# k8slint: ignore-file[best-effort-pod] x\n" + web(),
         web().replace("  namespace:", "  annotations: {k8slint/ignore: best-effort-pod}\n  namespace:"),
+        web().replace("  namespace:", '  annotations: {"\\u006b8slint/ignore": best-effort-pod}\n  namespace:'),
+        dump(deployment(container())).replace("metadata:", "metadata:\n  annotations: {k8slint/ignore: resources}", 1),
     ],
 )
 def test_a_suppression_holds_in_a_file_that_is_not_read_again(large, reads, hidden):
     large.write("a/web.yaml", hidden)
     for result, _ in (reads(), reads()):
         assert (result.suppressed, [each for each in result.findings if each.rule == "best-effort-pod"]) == (1, [])
+
+
+def test_files_that_findings_point_into_by_turns_are_not_parsed_for_each(large, monkeypatch):
+    def listed(kind, name, body):
+        items = [yaml.safe_load(manifest(kind, f"{name}-{number}", body(number))) for number in range(30)]
+        large.write(f"{name}.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+
+    def pod(number):
+        keys = (f"{{name: {to}, valueFrom: {{configMapKeyRef: {{name: {to}-{number}, key: a}}}}}}" for to in "abcde")
+        return f"spec: {{containers: [{{name: a, image: 'a:1', env: [{', '.join(keys)}]}}]}}"
+
+    for name in "abcde":
+        listed("ConfigMap", name, lambda _: "data: {b: x}")
+    listed("Pod", "pod", pod)
+    tree, parsed = Document.tree, []
+    monkeypatch.setattr(Document, "tree", lambda document, text: parsed.append(document) or tree(document, text))
+    assert sum(finding.rule == "missing-key" for finding in k8slint.lint(".").findings) == 150
+    assert max(Counter(parsed).values()) <= 3
 
 
 def test_an_own_rule_is_never_replayed(large):

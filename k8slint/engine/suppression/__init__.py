@@ -135,7 +135,11 @@ class Suppressions:
 
 
 def _has_no_mention(entry: Entry) -> bool:
-    return not entry.render and isinstance(entry.origin, FileOrigin) and not entry.origin.source.may_suppress
+    """Outside common YAML, an escape may hide the key of an annotation."""
+    origin = entry.origin
+    if entry.render or not isinstance(origin, FileOrigin):
+        return False
+    return origin.document.is_common and not origin.source.may_suppress
 
 
 def _lines_of(located: Located) -> set[tuple[str, int | None]]:
