@@ -38,7 +38,7 @@ def main() -> NoReturn:
     # A thread that lays out a chart for Helm waits for the main thread after each system call, by default for 5 ms.
     sys.setswitchinterval(0.00005)
     # Once glibc has freed a block this large, it reuses the memory of smaller ones, and asks the kernel far less.
-    bytes(16 << 20)
+    bytes(2 << 20)
     from k8slint.cli.output import TROUBLE, log_error
 
     try:

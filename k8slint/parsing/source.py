@@ -72,7 +72,7 @@ def _tree(document: Document, source: Source) -> NodeTree:
 
 
 class _Decoded(NamedTuple):
-    text: str
+    source: Source
     tree: Callable[[Document], NodeTree]
 
 
@@ -89,7 +89,7 @@ class EncodedSource(Source):
 
     @property
     def text(self) -> str:  # type: ignore[override]
-        return (self._kept or self._decode()).text
+        return (self._kept or self._decode()).source.text
 
     @cached_property
     def may_suppress(self) -> bool:
@@ -99,10 +99,13 @@ class EncodedSource(Source):
         """That of a common document holds its text, so the two go together."""
         return (self._kept or self._decode()).tree(document) if document.is_common else super().tree(document)
 
+    def _starts(self, offset: int = 0, line: int = 0) -> Sequence[int]:
+        return (self._kept or self._decode()).source._starts(offset, line)
+
     @lru_cache(maxsize=3)  # noqa: B019  (The last few are all that it keeps alive.)
     def _decode(self) -> _Decoded:
         text = decode(self.data)
-        decoded = _Decoded(text, lru_cache(_MOST_TREES)(lambda document: document.tree(text)))
+        decoded = _Decoded(Source(self.name, text), lru_cache(_MOST_TREES)(lambda document: document.tree(text)))
         self._decodings += 1
         self._kept = decoded if self._decodings > _MOST_DECODINGS else None
         return decoded
