@@ -265,17 +265,15 @@ def _block_scalar(text: str, start: int, column: int) -> tuple[str, int]:
     if not header or (width := len(header[4])) <= column or f"{header[4]} " in header[3]:
         raise UncommonError
     end = _end_of_indented(text, header.end(), width)
-    if (body := text[header.start(3) : end])[-1] == " ":
+    if text[end - 1] == " ":
         raise UncommonError
-    # A line of only spaces may be shorter than the indentation.
-    body = _pattern(rf"\n {{1,{width}}}").sub("\n", body) if " \n" in body else body.replace("\n" + header[4], "\n")
-    content = body.strip("\n")
+    content = "\n".join([line[width:] for line in text[header.start(4) : end].split("\n")]).rstrip("\n")
     if header[1] == ">":
         if "\n " in content or "\n\t" in content:
             raise UncommonError
         content = _pattern(r"\n+").sub(_fold, content)
     blank_lines = "\n" * (header[3].count("\n") - 1)
-    return blank_lines + content + ("\n" if body[-1] == "\n" and not header[2] else ""), end
+    return blank_lines + content + ("\n" if text[end - 1] == "\n" and not header[2] else ""), end
 
 
 def _flow_items(text: str, start: int, stop: int) -> tuple[dict[Step, re.Match[str]], int]:
