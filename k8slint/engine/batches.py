@@ -13,7 +13,8 @@ from k8slint.engine.inventory import Inventory
 from k8slint.errors import K8slintError
 from k8slint.hints import TYPE_CHECKING, TypeAlias, TypeVar
 from k8slint.kube.wording import counted
-from k8slint.parsing.source import EncodedSource
+from k8slint.parsing.encoding import decode
+from k8slint.parsing.source import EncodedSource, Source
 from k8slint.sources.manifests import Loaded, LoadOptions, Textless, home_of, load, load_file
 
 if TYPE_CHECKING:
@@ -132,6 +133,5 @@ def _load_and_keep(records: Records, options: LoadOptions, keyed: tuple[str, _Co
 
 
 def _load_batch(options: LoadOptions, batch: _Contents) -> list[Textless]:
-    return [
-        Textless.of(load(path, [EncodedSource(path, data)], options, home_of(path))) for path, data in batch.items()
-    ]
+    sources = (Source(path, decode(data)) for path, data in batch.items())
+    return [Textless.of(load(source.name, [source], options, home_of(source.name))) for source in sources]

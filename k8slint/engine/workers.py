@@ -7,12 +7,16 @@ import mmap
 import os
 import pickle
 import select
-import signal
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
-from k8slint.hints import Any, NamedTuple, NoReturn, TypeVar
+from k8slint.hints import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # As in session.py.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

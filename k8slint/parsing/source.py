@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
-from k8slint.hints import NamedTuple
 from k8slint.parsing.documents import Document
 from k8slint.parsing.encoding import as_utf8, decode
 from k8slint.parsing.nodes import NodeTree
@@ -71,9 +70,19 @@ def _tree(document: Document, source: Source) -> NodeTree:
     return document.tree(source.text)
 
 
-class _Decoded(NamedTuple):
-    source: Source
-    tree: Callable[[Document], NodeTree]
+class _Decoded(Source):
+    """Keeps the trees of its documents itself, so that they go when it does."""
+
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__(name, text)
+        self._trees: dict[Document, NodeTree] = {}
+
+    def tree(self, document: Document) -> NodeTree:
+        if (tree := self._trees.get(document)) is None:
+            if len(self._trees) >= _MOST_TREES:
+                self._trees.clear()
+            tree = self._trees[document] = document.tree(self.text)
+        return tree
 
 
 class EncodedSource(Source):
@@ -89,7 +98,7 @@ class EncodedSource(Source):
 
     @property
     def text(self) -> str:  # type: ignore[override]
-        return (self._kept or self._decode()).source.text
+        return (self._kept or self._decode()).text
 
     @cached_property
     def may_suppress(self) -> bool:
@@ -100,12 +109,11 @@ class EncodedSource(Source):
         return (self._kept or self._decode()).tree(document) if document.is_common else super().tree(document)
 
     def _starts(self, offset: int = 0, line: int = 0) -> Sequence[int]:
-        return (self._kept or self._decode()).source._starts(offset, line)
+        return (self._kept or self._decode())._starts(offset, line)
 
     @lru_cache(maxsize=3)  # noqa: B019  (The last few are all that it keeps alive.)
     def _decode(self) -> _Decoded:
-        text = decode(self.data)
-        decoded = _Decoded(Source(self.name, text), lru_cache(_MOST_TREES)(lambda document: document.tree(text)))
+        decoded = _Decoded(self.name, decode(self.data))
         self._decodings += 1
         self._kept = decoded if self._decodings > _MOST_DECODINGS else None
         return decoded
