@@ -62,7 +62,7 @@ def run_plain_check(given: dict[str, Any]) -> int:
     with invoked(disk := Disk()):
         settings = load_settings(None, disk, no_cache=given["no_cache"])
         inventory = read_for_linting(given["paths"], settings)
-        from k8slint.engine.linting import run_lint
+        from k8slint.engine.linting import run_lint  # Only now, so that workers start to read sooner.
 
         result = run_lint(inventory, settings).result
         reports = [Report(given["output_format"], "-")]

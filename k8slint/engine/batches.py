@@ -96,6 +96,7 @@ def _task_name(files: Sequence[str]) -> str:
 
 
 def _load_batches(inventory: Inventory, batches: Sequence[_Batch], options: LoadOptions) -> list[list[Textless] | Died]:
+    """Without the cache, whose modules are slow to import."""
     contents = list(map(_contents, batches))
     return inventory.executor.map("Reading", partial(_load_batch, options), contents, len(batches) // 2, _bulk)
 

@@ -16,7 +16,7 @@ from k8slint.workspace.disk import Disk
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    from k8slint.engine.workers import Died
+    from k8slint.engine.workers import Died, Fork
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,7 +38,7 @@ class Executor:
         self.is_cancelled = False
         self._jobs = jobs
         self._threads: ThreadPoolExecutor | None = None
-        self._has_mapped = False
+        self._killed: list[Fork] = []
         self._chores: list[Callable[[], object]] = []
         self._ended: Counter[str] = Counter()
         self._total: Counter[str] = Counter()
@@ -94,15 +94,14 @@ class Executor:
         """Items of about the same `likeness` mostly go to one process."""
         from k8slint.engine.workers import in_forks, in_spawned
 
-        self._has_mapped = True
         order = sorted(range(len(items)), key=lambda index: likeness(items[index]))
         items = [items[index] for index in order]
         ended: Generator[tuple[int, Result | Died]] = ((index, function(item)) for index, item in enumerate(items))
         if most_processes > 1 and (count := min(most_processes, len(items), self.jobs)) > 1:
-            can_fork = self.can_fork()
-            ended = (
-                in_forks(function, items, count, self._do_chores) if can_fork else in_spawned(function, items, count)
-            )
+            if self.can_fork():
+                ended = in_forks(function, items, count, self._do_chores, self._killed)
+            else:
+                ended = in_spawned(function, items, count)
         self._total[activity] += len(items)
         results = {}
         with closing(ended):
@@ -118,10 +117,8 @@ class Executor:
 
     def close(self) -> None:
         self.stop_threads(drops_pending=True)
-        if self._has_mapped:
-            from k8slint.engine.workers import reap
-
-            reap()
+        while self._killed:
+            self._killed.pop().status()
 
     def stop_threads(self, *, drops_pending: bool = False) -> None:
         if self._threads:

@@ -156,11 +156,10 @@ class _Judge:
             results = {}
             for index, entry in enumerate(batch):
                 verdict, on_lines = result = self._judge_and_locate(entry, cache)
-                if secrets := known_secrets(entry, [each.location for each in on_lines]):
-                    on_lines = [OnLine(*each[:3], subject_of(each.problem, entry)) for each in on_lines]
-                    result = verdict._replace(secrets=secrets), on_lines
-                if result is not _NOTHING:
-                    results[index] = result
+                secrets = known_secrets(entry, [each.location for each in on_lines]) or verdict.secrets
+                if secrets or result is not _NOTHING:
+                    on_lines = [each._replace(subject=subject_of(each.problem, entry)) for each in on_lines]
+                    results[index] = verdict._replace(secrets=secrets), on_lines
             if cache and not any(verdict.troubles for verdict, _ in results.values()):
                 cache.keep(batch, results)
             return results
@@ -201,7 +200,7 @@ class _Judge:
         if not (any(verdict := self._verdict(entry, cache, only)) or entry.errors):
             return _NOTHING
         # The problems may name other objects, which a worker must not send.
-        return _Verdict([], *verdict[1:]), self._locate(entry, verdict)
+        return verdict._replace(problems=[]), self._locate(entry, verdict)
 
     def _verdict(self, entry: Entry, cache: OutcomeCache | None = None, only: Sequence[int] = ()) -> _Verdict:
         self._inventory.executor.check_cancelled()

@@ -7,16 +7,12 @@ import mmap
 import os
 import pickle
 import select
+import signal
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
-from k8slint.hints import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
-
-if TYPE_CHECKING:
-    import signal
-else:
-    import _signal as signal  # As in session.py.
+from k8slint.hints import Any, NamedTuple, NoReturn, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,9 +24,6 @@ _PIPE_BYTES = 1 << 20
 """So that a worker can go on while this process is busy with an item of its own."""
 
 
-_killed: list[_Fork] = []
-
-
 class Died(NamedTuple):
     """In place of the result of a worker process."""
 
@@ -39,12 +32,18 @@ class Died(NamedTuple):
 
 
 def in_forks(
-    function: Callable[[Item], Result], items: Sequence[Item], count: int, first: Callable[[], object]
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    count: int,
+    first: Callable[[], object],
+    killed: list[Fork],
 ) -> Generator[tuple[int, Result | Died]]:
     """Each item's index and result, as it ends. This process is one of the `count`, once it has called `first`.
 
     It takes items from the start, and the forks from the end. So if like items stand together, few of the imports
     and indexes that they need are made twice. `multiprocessing` would take as long to import as 50 files to check.
+
+    Freeing a fork's memory takes a while, so those that still run at the end go into `killed`, to be waited for later.
     """
     takers = mmap.mmap(-1, len(items))  # Shared. If two processes take one item at once, only time is lost.
 
@@ -54,13 +53,13 @@ def in_forks(
                 takers[index] = taker
                 yield index, function(items[index])
 
-    forks: dict[int, _Fork] = {}
+    forks: dict[int, Fork] = {}
     statuses: dict[int, int] = {}
     pending = set(range(len(items)))
     try:
         with suppress(OSError):  # No more processes are allowed.
             for number in range(1, min(count, _MOST_FORKS)):
-                forks[number] = _Fork(results(number, reversed(range(len(items)))))
+                forks[number] = Fork(results(number, reversed(range(len(items)))))
         first()
         own = results(_MOST_FORKS, range(len(items)))
         while pending and ((ended := list(islice(own, 1))) or forks):
@@ -72,16 +71,10 @@ def in_forks(
     finally:
         for fork in forks.values():
             fork.kill()
-        _killed.extend(forks.values())
+        killed += forks.values()
 
 
-def reap() -> None:
-    """Waits for the forks that were killed. Freeing their memory takes a while, so `in_forks` does not."""
-    while _killed:
-        _killed.pop().status()
-
-
-def _arrived(forks: dict[int, _Fork], statuses: dict[int, int], *, waits: bool) -> Iterator[tuple[int, Any]]:
+def _arrived(forks: dict[int, Fork], statuses: dict[int, int], *, waits: bool) -> Iterator[tuple[int, Any]]:
     """All that the forks have sent. One that has ended moves from `forks` to `statuses`."""
     for number, fork in list(forks.items()) if _readable(forks.values(), waits=waits) else ():
         while number in forks and _readable([fork], waits=False):
@@ -92,14 +85,14 @@ def _arrived(forks: dict[int, _Fork], statuses: dict[int, int], *, waits: bool) 
                 statuses[number] = fork.status()
 
 
-def _readable(forks: Iterable[_Fork], *, waits: bool) -> bool:
+def _readable(forks: Iterable[Fork], *, waits: bool) -> bool:
     pipes = select.poll()
     for fork in forks:
         pipes.register(fork.pipe, select.POLLIN)
     return bool(pipes.poll(None if waits else 0))
 
 
-class _Fork:
+class Fork:
     """Runs through the results, and sends each after its size."""
 
     def __init__(self, results: Iterator[object]) -> None:
@@ -160,9 +153,8 @@ def in_spawned(
     waiting = list(reversed(range(len(items))))
     busy: dict[Any, tuple[_Spawned, int]] = {}
     idle: list[_Spawned] = []
-    ended: list[tuple[int, Result | Died]] = []
     try:
-        while waiting or busy or ended:
+        while waiting or busy:
             while waiting and len(busy) < count:
                 index = waiting.pop()
                 try:
@@ -172,13 +164,12 @@ def in_spawned(
                     yield index, function(items[index])
                 else:
                     busy[worker.pipe] = worker, index
-            while ended:  # Only now, so that no worker waits for what the caller does with them.
-                yield ended.pop()
             for pipe in wait(busy) if busy else ():
                 worker, index = busy[pipe]
-                ended.append((index, result := worker.take()))
+                result = worker.take()
                 del busy[pipe]
                 idle += [] if isinstance(result, Died) else [worker]
+                yield index, result
     finally:
         for worker in (*idle, *(worker for worker, _ in busy.values())):
             worker.stop()
