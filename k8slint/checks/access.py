@@ -105,7 +105,7 @@ def admin_binding(binding: KubeObject, context: Context) -> Iterator[Problem]:
 
 
 def _grants_everything(rule: Json) -> bool:
-    wild = "*" in rule.get("verbs", ()) and "*" in rule.get("resources", ()) and "*" in rule.get("apiGroups", ())
+    wild = all("*" in rule.get(field, ()) for field in ("apiGroups", "resources", "verbs"))
     return wild and not rule.get("resourceNames")
 
 

@@ -26,7 +26,7 @@ def with_defaults_apart(findings: _Findings, settings: Settings) -> tuple[_Findi
 def _is_empty_default(sharing: list[Located], settings: Settings) -> bool:
     """Who selects or configures the rule gets each finding."""
     rule = sharing[0].problem.rule
-    if rule not in _RULES or not sharing[0].location.hint or rule in settings.select or rule in settings.rules:
+    if rule not in _RULES or rule in settings.select or rule in settings.rules:
         return False
     # A location has a hint if a key of the values would supply the field.
     return all(

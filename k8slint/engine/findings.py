@@ -143,4 +143,4 @@ def field_name(obj: KubeObject, path: FieldPath) -> str:
 def fingerprint_of(parts: tuple[str, ...], occurrence: int) -> str:
     """Two CRCs give 64 bits without the start-up cost of hashlib. Nothing here needs to resist an attacker."""
     data = "\0".join((*parts, str(occurrence))).encode(errors="surrogatepass")
-    return (crc32(data) << 32 | crc32(data[::-1])).to_bytes(8, "big").hex()
+    return f"{crc32(data):08x}{crc32(data[::-1]):08x}"

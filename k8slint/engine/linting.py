@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from k8slint.config.settings import Settings
@@ -68,7 +69,7 @@ class Linting:
     def lint(self, shown: list[Located], hidden: list[Located]) -> Lint:
         inventory, settings = self._inventory, self._settings
         found: list[tuple[Finding, Located]] = []
-        occurrences: dict[Identity, int] = {}
+        occurrences: Counter[Identity] = Counter()
         groups, notes = _distinct(shown), list[list[Located]]()
         if any(inventory.renders()):
             from k8slint.engine.chart_defaults import with_defaults_apart
@@ -77,7 +78,7 @@ class Linting:
         for sharing in (*groups, *notes):
             rule = settings.catalogue.rules[sharing[0].problem.rule]
             key = identity(sharing[0], settings.workspace, settings.root)
-            occurrences[key] = occurrences.get(key, 0) + 1
+            occurrences[key] += 1
             severity = "note" if notes and sharing is notes[0] else self._severity(sharing)
             found.append((make_finding(sharing, rule, severity, fingerprint_of(key, occurrences[key])), sharing[0]))
         found.sort(key=lambda pair: _reading_order(pair[0]))
@@ -96,10 +97,9 @@ class Linting:
         return Lint(result, [located for _, located in found], shown)
 
     def _severity(self, sharing: list[Located]) -> Severity:
-        levels = {self._rules_at(each).severities[each.problem.rule] for each in sharing}
-        if "error" in levels:
-            return "error" if any(each.problem.is_certain for each in sharing) else "warning"
-        return "warning" if "warning" in levels else "note"
+        severity = min((self._rules_at(each).severities[each.problem.rule] for each in sharing), key=SEVERITIES.index)
+        is_doubted = severity == "error" and not any(each.problem.is_certain for each in sharing)
+        return "warning" if is_doubted else severity
 
     def _rules_at(self, located: Located) -> RuleSet:
         selection = self.judging.selections[located.environment]

@@ -367,7 +367,7 @@ class _LazyCollection(Node):
             if (below := _next_token(text, at, end)) is None:
                 after_indicator = offset + start + len(head[0].rstrip())
                 return Node("scalar", after_indicator, after_indicator)
-            if any(_head(text, at := below).group(1, 2)):
+            if _head(text, at := below).lastindex:
                 return _LazyCollection(text, offset, at, end)
         return _value_node(text, offset, at, _column(text, start))
 

@@ -250,7 +250,7 @@ def is_inside(step: str | int) -> bool:
 def split_inside(path: FieldPath) -> tuple[FieldPath, FieldPath]:
     """The path to the first string that it enters, and the rest."""
     for depth, step in enumerate(path):
-        if type(step) is str and INSIDE in step and is_inside(step):
+        if is_inside(step):
             return path[:depth], path[depth:]
     return path, ()
 

@@ -15,7 +15,6 @@ from k8slint.hints import BinaryIO
 from k8slint.parsing.errors import MAX_FILE_BYTES, LimitError
 from k8slint.workspace.base import FileType, Listed, Workspace
 
-_FOLDER, _FILE = Listed(True), Listed(False)
 _CLOCK_SECONDS = 3
 """Some file systems give two changes the same time if they are up to two seconds apart."""
 
@@ -163,7 +162,7 @@ def _is_pipe(path: str) -> bool:
 
 
 def _listed(entry: os.DirEntry[str]) -> Listed:
-    return Listed(os.path.isdir(entry.path), True) if entry.is_symlink() else _FOLDER if entry.is_dir() else _FILE
+    return Listed(os.path.isdir(entry.path), True) if entry.is_symlink() else Listed(entry.is_dir())
 
 
 def _read_limited(stream: BinaryIO, name: str, expected: int = 0, limit: int = MAX_FILE_BYTES) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from k8slint.checks.base import Context, object_check
 from k8slint.kube.objects import KubeObject
+from k8slint.kube.paths import dig
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope
 
@@ -41,7 +42,7 @@ def _earlier_definitions(scope: Scope) -> dict[KubeObject, KubeObject]:
         metadata, (folder, unit) = obj.metadata, obj.home
         if not metadata.get("name") or (scope.ownership and obj.key == "Application.argoproj.io"):
             continue
-        hook = metadata["annotations"].get("helm.sh/hook") if "annotations" in metadata else None
+        hook = dig(metadata, "annotations", "helm.sh/hook")
         in_unit = first.setdefault((obj.key, obj.namespace, obj.name, hook, unit), obj)
         in_folder = first.setdefault((obj.key, obj.namespace, obj.name, hook, folder), obj)
         if in_unit is not obj:
