@@ -1,13 +1,15 @@
 """What k8slint uses of `typing`, in forms that are quick to load. The real ones would add a quarter to a short run.
 
 A type checker sees the real ones. So does a program that has imported `typing` already, except for NamedTuple: the
-real one compiles a constructor for each class, and here they all share one.
+real one compiles a constructor for each class, and here those with as many fields share one.
 """
 
 from __future__ import annotations
 
 import sys
 from collections import namedtuple
+from functools import cache
+from types import CodeType, FunctionType
 
 __all__ = [
     "TYPE_CHECKING", "Any", "BinaryIO", "ClassVar", "Generic", "Literal", "NamedTuple", "NoReturn", "Protocol",
@@ -48,34 +50,26 @@ class _Maker(type):
         if not bases:
             return super().__new__(cls, name, bases, body)
         fields = tuple(body["__annotations__"])
-        defaults = {field: body[field] for field in fields if field in body}
-        last = tuple(defaults.values())
-        endings = {len(fields) - len(last) + given: last[given:] for given in range(len(last) + 1)}
+        defaults = tuple(body[field] for field in fields if field in body)
+        code = _constructor(len(fields)).replace(co_varnames=("_cls", *fields))
         body |= {field: _Field(index, None) for index, field in enumerate(fields)}
-        body |= {"__slots__": (), "__match_args__": fields, "_fields": fields, "_defaults": defaults}
-        return type(name, (_Named,), body | {"_endings": endings})
+        body |= {"__slots__": (), "__match_args__": fields, "_fields": fields}
+        return type(name, (_Named,), body | {"__new__": FunctionType(code, globals(), name, defaults)})
+
+
+@cache
+def _constructor(size: int) -> CodeType:
+    fields = "".join(f"_{index}, " for index in range(size))
+    code: CodeType = eval(f"lambda _cls, {fields}: _new_tuple(_cls, ({fields}))").__code__
+    return code
 
 
 class _Named(tuple[Any, ...]):
     __slots__ = ()
     _fields: tuple[str, ...]
-    _defaults: dict[str, Any]
-    _endings: dict[int, tuple[Any, ...]]
-    """For each number of items that may be given, the defaults that follow them."""
 
-    def __new__(cls, /, *items: Any, **named: Any) -> Any:
-        try:
-            if not named:
-                return _new_tuple(cls, items + cls._endings[len(items)])
-            rest = [named.pop(field) if field in named else cls._defaults[field] for field in cls._fields[len(items) :]]
-            if not named:
-                return _new_tuple(cls, (*items, *rest))
-        except KeyError:
-            pass
-        raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
-
-    def __getnewargs__(self) -> tuple[Any, ...]:
-        return tuple(self)
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), self[:]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{field}={item!r}' for field, item in self._asdict().items())})"

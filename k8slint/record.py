@@ -51,9 +51,10 @@ class Record:
         cls.__match_args__ = cls._fields  # type: ignore[attr-defined, misc]
 
     def __init__(self, *ordered: Any, **named: Any) -> None:
-        values = self._defaults | named
-        values.update(zip(self._fields, ordered))  # noqa: B905  (The keyword would take a fifth of the time.)
-        if values.keys() != self._names or len(ordered) + len(named) > len(values):
+        values = named if len(named) == len(self._fields) else self._defaults | named
+        if ordered:
+            values.update(zip(self._fields, ordered))  # noqa: B905  (The keyword would take a fifth of the time.)
+        if not (self._names.issuperset(named) and len(ordered) + len(named) <= len(values) == len(self._fields)):
             raise TypeError(f"{type(self).__name__} takes {', '.join(self._fields)}")
         _set_attribute(self, "__dict__", values)
 

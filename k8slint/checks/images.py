@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from k8slint.checks.base import Context, container_check
 from k8slint.checks.pods import has_placeholder
@@ -49,11 +50,13 @@ def image_name(container: Container, workload: Workload, _: Context) -> Iterator
         )
 
 
+@lru_cache(maxsize=256)
 def _is_stand_in(image: str) -> bool:
     """`<nil>` looks like one, but is what Helm's printf makes of a missing value."""
     return "<nil>" not in image and bool(re.search(_STAND_IN, image))
 
 
+@lru_cache(maxsize=256)
 def _fault(repository: str, tag: str | None, digest: str | None) -> str | None:
     if "://" in repository:
         return "it must not start with a scheme"

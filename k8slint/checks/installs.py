@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import marshal
 import re
 from collections.abc import Iterator
 
@@ -190,7 +191,7 @@ def unnamed_in_release(obj: KubeObject, context: Context) -> Iterator[Problem]:
 
 @object_check("too-large-for-client-apply", kinds=_BULKY_KINDS)
 def applied_size(obj: KubeObject, context: Context) -> Iterator[Problem]:
-    if not _is_applied_on_client(obj, context):
+    if _is_plainly_small(obj) or not _is_applied_on_client(obj, context):
         return
     size = _annotation_bytes(obj)
     if size > MOST_ANNOTATION_BYTES and all(each.rule != "too-large" for each in validate(obj, context.version)):
@@ -201,6 +202,11 @@ def applied_size(obj: KubeObject, context: Context) -> Iterator[Problem]:
             f"{MOST_ANNOTATION_BYTES:,}, so the API server refuses it. Use `kubectl apply --server-side`, "
             "or Argo CD's `ServerSideApply=true`.",
         )
+
+
+def _is_plainly_small(obj: KubeObject) -> bool:
+    """`marshal` is far quicker than `json`. Each of its bytes makes at most six of JSON, and one of an annotation."""
+    return obj.key != "CustomResourceDefinition" and 7 * len(marshal.dumps(obj.raw, 2)) < MOST_ANNOTATION_BYTES
 
 
 def _is_applied_on_client(obj: KubeObject, context: Context) -> bool:

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 # Weights are in bytes. Each file counts for a few thousand more, for opening it and validating its objects.
 _FILE_WEIGHT = 4_000
-_BATCH_WEIGHT = 300_000
+_BATCH_WEIGHT = 150_000
 _LEAST_FOR_BATCHES = 1_500_000
 
 _Batch: TypeAlias = Sequence[EncodedSource]
@@ -57,9 +57,7 @@ def read_files(inventory: Inventory, files: Sequence[str], settings: Settings) -
             inventory.add_task(task, result.status, "The worker process died; its files were not checked.")
         else:
             inventory.add_task(task)
-            found |= {
-                source.name: textless.with_texts([source]) for source, textless in zip(batch, result, strict=True)
-            }
+            found |= {textless.loaded.name: textless.with_texts(sources) for textless in result}
     found |= {path: load_file(workspace, path, options) for path in files if path not in sources}
     return [found[path] for path in files if path in found]
 

@@ -92,20 +92,25 @@ def make_finding(sharing: Sequence[Located], rule: Rule, severity: Severity, fin
     """Of the first problem. The others are the same, in other objects. Its secrets are not masked yet."""
     problem, entry, location, related, _, subject = sharing[0]
     subject, excerpt = subject or subject_of(problem, entry), location.excerpt
-    renders = {each.entry.render.name: None for each in sharing if each.entry.render}
-    environments = {each.environment: None for each in sharing if each.environment}
+    renders: dict[str, None] = {}
+    environments: dict[str, None] = {}
+    for each in sharing:
+        if each.entry.render:
+            renders[each.entry.render.name] = None
+        if each.environment:
+            environments[each.environment] = None
     return Finding(
         rule=rule.id,
         severity=severity,
         stage=rule.stage,
-        message=f"{problem.message} {location.hint}".rstrip(),
+        message=(f"{problem.message} {location.hint}" if location.hint else problem.message).rstrip(),
         file=location.file,
         line=location.line,
         column=excerpt.column if excerpt and location.line else None,
         object=subject.object,
         container=subject.container,
         path=subject.path,
-        related=(*related, *location.related),
+        related=related + location.related,
         fix=subject.fix,
         fingerprint=fingerprint,
         renders=tuple(renders),
@@ -143,4 +148,4 @@ def field_name(obj: KubeObject, path: FieldPath) -> str:
 def fingerprint_of(parts: tuple[str, ...], occurrence: int) -> str:
     """Two CRCs give 64 bits without the start-up cost of hashlib. Nothing here needs to resist an attacker."""
     data = "\0".join((*parts, str(occurrence))).encode(errors="surrogatepass")
-    return f"{crc32(data):08x}{crc32(data[::-1]):08x}"
+    return (crc32(data) << 32 | crc32(data[::-1])).to_bytes(8, "big").hex()

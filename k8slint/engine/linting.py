@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from k8slint.config.settings import Settings
 from k8slint.engine.findings import Identity, Located, fingerprint_of, identity, make_finding
@@ -12,6 +13,7 @@ from k8slint.engine.judging import Judging
 from k8slint.engine.selection import RuleSet
 from k8slint.engine.suppression import Suppressions
 from k8slint.hints import NamedTuple
+from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Problem
 from k8slint.kube.secrets import is_secret
 from k8slint.results import SEVERITIES, Finding, LintResult, Severity
@@ -97,7 +99,8 @@ class Linting:
         return Lint(result, [located for _, located in found], shown)
 
     def _severity(self, sharing: list[Located]) -> Severity:
-        severity = min((self._rules_at(each).severities[each.problem.rule] for each in sharing), key=SEVERITIES.index)
+        severities = [self._rules_at(each).severities[each.problem.rule] for each in sharing]
+        severity = severities[0] if len(sharing) == 1 else min(severities, key=SEVERITIES.index)
         is_doubted = severity == "error" and not any(each.problem.is_certain for each in sharing)
         return "warning" if is_doubted else severity
 
@@ -126,9 +129,7 @@ def _distinct(problems: Iterable[Located]) -> list[list[Located]]:
         problem, entry, location = located[:3]
         where = (location.line, location.excerpt and location.excerpt.column) if location.line else repr(entry.obj)
         inner = location.is_foreign and location.related[:1]  # One line brings in many of somebody else's.
-        field = problem.path[-2:]
-        if location.line and not location.is_foreign:  # A loop makes several containers from one line.
-            field = tuple(step for step in field if isinstance(step, str))
+        field = _keys_in(problem.path[-2:]) if location.line and not location.is_foreign else problem.path[-2:]
         key = (problem.rule, location.file, where, field, location.hint, inner)
         alike = sharing.setdefault(key, [])
         if not alike or alike[0].entry is entry:
@@ -136,3 +137,9 @@ def _distinct(problems: Iterable[Located]) -> list[list[Located]]:
         if not alike or alike[0].entry is not entry:
             alike.append(located)
     return [[first, *alike[1:]] for first, alike in distinct.values()]
+
+
+@lru_cache(maxsize=256)
+def _keys_in(path: FieldPath) -> FieldPath:
+    """Without the indexes, since a loop makes several containers from one line."""
+    return tuple(step for step in path if isinstance(step, str))

@@ -11,6 +11,7 @@ from binascii import b2a_base64
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from operator import is_
 
@@ -25,7 +26,7 @@ from k8slint.kube.secrets import is_secret
 from k8slint.kube.wording import quoted
 from k8slint.parsing.source import Source
 from k8slint.record import Record
-from k8slint.results import Finding, Related
+from k8slint.results import Finding
 from k8slint.sources.origins import FileOrigin, Location, documents_in, embedded_documents
 from k8slint.sources.secrets import (
     MASK,
@@ -75,6 +76,7 @@ class Masking:
     def __init__(self, inventories: Sequence[Inventory], entries: Iterable[Entry] = ()) -> None:
         self._workspace = inventories[-1].tools.workspace
         self._harmless: set[str] = set()
+        self._holds_secret: dict[str, bool] = {}
         self._spans: dict[FileOrigin, Spans] = {}
         self._found: dict[KubeObject, _ByPath] = {}
         versions = [
@@ -101,10 +103,11 @@ class Masking:
     def finding(self, finding: Finding, located: Located) -> Finding:
         """A source line that holds a secret is left out whole."""
         problem, entry, location = located[:3]
-        is_on_secret = any(self._is_secret_line(entry, file, line) for file, line in _lines_at(location))
+        is_on_secret = False
+        for file, line in _lines_at(location):
+            is_on_secret = is_on_secret or self._is_secret_line(entry, file, line)
         by_path = self._in_object(entry.obj) if entry.obj else {}
-        depths = range(len(problem.path) + 1 if by_path else 0)
-        own = [each for depth in depths for each in by_path.get(problem.path[:depth], ())]
+        own = _along(problem.path, by_path) if by_path else []
         if own or is_on_secret:
             value = dig(entry.obj.raw, *problem.path) if entry.obj else None
             finding = _without_quotes(finding, [*(each.text for each in own), *_if_scalar(value)], is_data=bool(own))
@@ -167,7 +170,9 @@ class Masking:
         return self._spans[origin]
 
     def _line_holds_secret(self, line: str) -> bool:
-        return self._workspace.once(_holds_credential, line) or self._search.masked(line) != line
+        if line not in self._holds_secret:
+            self._holds_secret[line] = any(secrets_in_text(line)) or self._search.masked(line) != line
+        return self._holds_secret[line]
 
     def _field(self, value: Any, path: FieldPath, secrets: _ByPath) -> Any:
         if isinstance(value, list):
@@ -190,12 +195,12 @@ class Masking:
                 self._harmless.add(value)
             return masked
         if isinstance(value, Record):
-            changes = {
-                name: shown
-                for name, item in vars(value).items()
-                if item and type(item) is not int and not (type(item) is str and item in self._harmless)
-                if name not in _NEVER_MASKED and (shown := self._record(item)) is not item
-            }
+            fields, changes = vars(value), {}
+            for name in _maskable(value._fields):
+                if not (item := fields[name]) or (type(item) is str and item in self._harmless) or type(item) is int:
+                    continue
+                if (shown := self._record(item)) is not item:
+                    changes[name] = shown
             return value._replace(**changes) if changes else value
         if type(value) in (tuple, list):
             items = list(map(self._record, value))
@@ -238,8 +243,17 @@ def _spans_in(origin: FileOrigin, obj: KubeObject | None, by_path: _ByPath) -> S
 
 def _lines_at(location: Location) -> list[tuple[str, int]]:
     """In a render, a value may be written on one line and be put to use on another."""
-    places: list[Location | Related] = [*location.related, location]
-    return [(each.file, each.line) for each in places if each.line]
+    own = [(location.file, location.line)] if location.line else []
+    return [(each.file, each.line) for each in location.related if each.line] + own if location.related else own
+
+
+def _along(path: FieldPath, by_path: _ByPath) -> list[Secret]:
+    return [secret for depth in range(len(path) + 1) for secret in by_path.get(path[:depth], ())]
+
+
+@cache
+def _maskable(fields: tuple[str, ...]) -> list[str]:
+    return [name for name in fields if name not in _NEVER_MASKED]
 
 
 def _span_of(source: Source, line: int) -> tuple[int, int]:
@@ -353,7 +367,3 @@ def _without_words(text: str, words: Iterable[str]) -> str:
     for word in sorted(words, key=lambda word: (-len(word), word)):
         text = re.sub(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", MASK, text)
     return text
-
-
-def _holds_credential(line: str) -> bool:
-    return any(secrets_in_text(line))

@@ -99,7 +99,7 @@ def _load_cached(name: str, sources: Sequence[Source], options: LoadOptions, hom
     texts = [(source.name, digest_of(source.text.encode(errors="surrogatepass"))) for source in sources]
     kept: Textless | None = records.get(key := records.key("render", name, texts, options, home))
     if kept:
-        return kept.with_texts(sources)
+        return kept.with_texts({source.name: source for source in sources})
     loaded = load(name, sources, options, home)
     if not loaded.troubles:  # They may be for want of memory.
         records.put(key, pack(Textless.of(loaded)))

@@ -33,7 +33,7 @@ def is_secret(data: Any) -> bool:
         return False
     if "stringData" in data:
         return "metadata" in data or "apiVersion" in data
-    if "kind" not in data or str(data["kind"]).lower() not in ("secret", "secrets"):
+    if type(kind := data.get("kind")) is not str or kind.lower() not in ("secret", "secrets"):
         return False
     return "data" in data or "metadata" in data or ("apiVersion" in data and "name" not in data)
 

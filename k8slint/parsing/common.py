@@ -12,7 +12,7 @@ import math
 import re
 from _thread import allocate_lock
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from io import BytesIO
 from sys import intern
 
@@ -120,14 +120,15 @@ class _Reader:
 
     def value(self, line: bytes, level: int) -> Any:
         """For the line that was given last. `level` is that of the value's key or dash."""
-        return self._value_at(self.lines.tell() - len(line), level)
+        return self._value_at(self.lines.tell() - len(line) + _value_column(line), level)
 
     def continued(self, first: bytes, line: bytes) -> Any:
         """The value on the line `first`, which `line` has turned out to go on with."""
         reached = self.lines.tell()
         if not first or _SLOTS[first][-1][2] in (_BELOW, _UNREAD):
             raise UncommonError
-        value = self._value_at(self._ascii.rfind(b"\n" + first, 0, reached - len(line)) + 1, _SLOTS[first][-1][0])
+        start = self._ascii.rfind(b"\n" + first, 0, reached - len(line)) + 1
+        value = self._value_at(start + _value_column(first), _SLOTS[first][-1][0])
         if self.lines.tell() < reached:
             raise UncommonError
         return value
@@ -148,8 +149,8 @@ class _Reader:
         alike.append((start, holder))
         return None
 
-    def _value_at(self, line_start: int, level: int) -> Any:
-        value, end = _value(self._text, _head(self._text, line_start).end(), level // 2)
+    def _value_at(self, start: int, level: int) -> Any:
+        value, end = _value(self._text, start, level // 2)
         self.lines.seek(end)
         return value
 
@@ -204,6 +205,12 @@ def _head(text: str, start: int) -> re.Match[str]:
     return head
 
 
+@lru_cache(maxsize=256)
+def _value_column(line: bytes) -> int:
+    return _head(line.decode(), 0).end()
+
+
+@lru_cache(maxsize=1024)
 def _key(written: str) -> str:
     if written in KEYWORDS:
         raise UncommonError
@@ -267,7 +274,10 @@ def _block_scalar(text: str, start: int, column: int) -> tuple[str, int]:
     end = _end_of_indented(text, header.end(), width)
     if text[end - 1] == " ":
         raise UncommonError
-    content = "\n".join([line[width:] for line in text[header.start(4) : end].split("\n")]).rstrip("\n")
+    block = text[header.end(4) : end].rstrip("\n")
+    content = block.replace(f"\n{header[4]}", "\n")
+    if len(content) != len(block) - width * block.count("\n"):  # A blank line need not be indented in full.
+        content = "\n".join([line[width:] for line in (header[4] + block).split("\n")]).rstrip("\n")
     if header[1] == ">":
         if "\n " in content or "\n\t" in content:
             raise UncommonError

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from io import StringIO
 from itertools import accumulate
 
 from k8slint.parsing.documents import Document
@@ -59,8 +59,8 @@ class Source:
         while end < len(self.text) and (end <= offset or len(starts) < line):
             end = self.text.find("\n", max(offset, 4 * end, _FIRST_INDEXED)) + 1 or len(self.text)
             text = self.text[:end]
-            lines = (re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text).split("\n")
-            starts = [0, *accumulate([len(each) + 1 for each in lines[:-1]])]
+            starts = [0, *accumulate(map(len, StringIO(text, newline="")))]  # `splitlines` knows more line breaks.
+            starts = starts if text[-1] in "\r\n" else starts[:-1]
             self._indexed = end, starts
         return starts
 

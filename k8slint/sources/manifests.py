@@ -81,9 +81,8 @@ class Textless(NamedTuple):
     def of(cls, loaded: Loaded) -> Textless:
         return cls(loaded._replace(documents=()), [(each.name, each.document) for each in loaded.documents])
 
-    def with_texts(self, sources: Iterable[Source]) -> Loaded:
-        by_name = {source.name: source for source in sources}
-        return self.loaded._replace(documents=tuple(FileOrigin(by_name[name], each) for name, each in self.documents))
+    def with_texts(self, by_name: Mapping[str, Source]) -> Loaded:
+        return self.loaded._replace(documents=tuple([FileOrigin(by_name[name], each) for name, each in self.documents]))
 
 
 def home_of(path: str) -> Home:

@@ -6,15 +6,17 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 
 from k8slint.errors import K8slintError
-from k8slint.hints import BinaryIO
 from k8slint.parsing.errors import MAX_FILE_BYTES, LimitError
 from k8slint.workspace.base import FileType, Listed, Workspace
 
+_FOLDER, _OTHER = Listed(True), Listed(False)
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _CLOCK_SECONDS = 3
 """Some file systems give two changes the same time if they are up to two seconds apart."""
 
@@ -35,8 +37,11 @@ class Disk(Workspace):
             status = os.stat(full := os.path.join(self.root, path))
             if not stat.S_ISREG(status.st_mode):
                 raise K8slintError(f"cannot read {path}: it is not a regular file")
-            with open(full, "rb", buffering=0) as stream:
-                return _read_limited(stream, path, status.st_size)
+            file = os.open(full, _READ_BYTES)  # `open` would take as long again as the reading.
+            try:
+                return _read_limited(partial(os.read, file), path, status.st_size)
+            finally:
+                os.close(file)
         except (OSError, ValueError) as error:
             raise K8slintError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
@@ -96,10 +101,10 @@ class Disk(Workspace):
         try:
             if path != "-":
                 with open(os.path.join(self.root, path), "rb") as stream:
-                    return _read_limited(stream, name, limit=limit)
+                    return _read_limited(stream.read, name, limit=limit)
             if sys.stdin is None:
                 raise K8slintError(f"cannot read {name}: it is closed")
-            return _read_limited(sys.stdin.buffer, name, limit=limit)
+            return _read_limited(sys.stdin.buffer.read, name, limit=limit)
         except OSError as error:
             raise K8slintError(f"cannot read {name}: {error.strerror}") from None
 
@@ -162,16 +167,18 @@ def _is_pipe(path: str) -> bool:
 
 
 def _listed(entry: os.DirEntry[str]) -> Listed:
-    return Listed(os.path.isdir(entry.path), True) if entry.is_symlink() else Listed(entry.is_dir())
+    return Listed(os.path.isdir(entry.path), True) if entry.is_symlink() else _FOLDER if entry.is_dir() else _OTHER
 
 
-def _read_limited(stream: BinaryIO, name: str, expected: int = 0, limit: int = MAX_FILE_BYTES) -> bytes:
+def _read_limited(read: Callable[[int], bytes], name: str, expected: int = 0, limit: int = MAX_FILE_BYTES) -> bytes:
     """Reads in pieces, since one read of the limit's size would allocate that much for every file."""
     pieces, size = [], 0
-    while piece := stream.read(min(max(expected - size, 1 << 14), limit)):
+    while piece := read(min(expected - size, limit) + 1 if size < expected else 1 << 14):
         pieces.append(piece)
         if (size := size + len(piece)) > limit:
             raise LimitError(f"cannot read {name}: it is larger than {limit >> 20} MiB")
+        if size == expected:  # One more byte was asked for.
+            break
     return b"".join(pieces)
 
 

@@ -86,7 +86,8 @@ def bystanders(service: KubeObject, context: Context) -> Iterator[Problem]:
     numbers = [number for number in numbers if isinstance(number, int)]
     if not numbers or not service.spec.get("selector") or service.spec.get("type") == "ExternalName":
         return
-    selected = selected_by({"matchLabels": service.spec["selector"]}, service, context.scope)
+    if len(selected := selected_by({"matchLabels": service.spec["selector"]}, service, context.scope)) < 2:
+        return
     selected = [
         each
         for each in selected

@@ -38,8 +38,9 @@ class Suppressions:
 
     def hides(self, located: Located) -> bool:
         rule = self._catalogue.rules[located.problem.rule]
-        covers = () if _has_no_mention(located.entry) else self._covering(located)
-        verdicts = [self._use(cover, rule.id) for cover in covers]
+        verdicts = (
+            () if _has_no_mention(located.entry) else [self._use(each, rule.id) for each in self._covering(located)]
+        )
         return any(verdicts) or (located.entry.obj is not None and ignored_by_peers(located.entry.obj, rule))
 
     def unused(

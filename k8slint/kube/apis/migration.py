@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 
 from k8slint.hints import Any
 from k8slint.kube.decoding import decode_object
@@ -74,11 +73,12 @@ def _items(raw: Json, path: FieldPath) -> Iterator[FieldPath]:
 
 
 def _edited(raw: Json, edits: Sequence[Edit]) -> Json:
-    edited = deepcopy(raw)
+    edited = dict(raw)
     for edit in edits:
         parent: Any = edited
         for step in edit.path[:-1]:
-            parent = parent[step] if isinstance(step, int) else parent.setdefault(step, {})
+            parent[step] = (parent[step] if isinstance(step, int) else parent.get(step, {})).copy()
+            parent = parent[step]
         if edit.action == "set":
             parent[edit.path[-1]] = edit.value
         else:
