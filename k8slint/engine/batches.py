@@ -49,6 +49,7 @@ def read_files(inventory: Inventory, files: Sequence[str], settings: Settings) -
     from k8slint.engine.workers import Died
 
     batches = cut_into_batches(list(sources.values()), _name, lambda each: (_FILE_WEIGHT + each.size) / _BATCH_WEIGHT)
+    inventory.executor.when_idle(lambda: [source.may_suppress for source in sources.values()])
     found: dict[str, Loaded] = {}
     load_batches = _load_batches if settings.no_cache else _load_through_cache
     for batch, result in zip(batches, load_batches(inventory, batches, options), strict=True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 
@@ -16,6 +16,7 @@ from k8slint.results import SEVERITIES, Severity
 # A file that cannot be read is reported under any --select, since no selected rule could check it.
 _ALWAYS_SELECTED = ("invalid-yaml",)
 _NONE: frozenset[int] = frozenset()
+_ANY_KIND = "*"
 
 
 class RuleSet:
@@ -25,8 +26,8 @@ class RuleSet:
         self.selected = settings.select
         self._checks: dict[tuple[Scope, str], list[Check]] = {}
         self._by_kind: dict[tuple[Scope, str, bool], list[Check]] = {}
-        self._modules: dict[str, list[Sequence[str]]] = {}
-        """With the needs of each of its rules that are on."""
+        self._modules: dict[str, set[str]] = {}
+        """With the kinds that its rules need, of those that are on."""
         self._own_checks: list[Check] = []
         for rule in settings.catalogue.rules.values():
             # --select wins over the profile and `rules`. Overrides still apply to what it selects.
@@ -42,7 +43,7 @@ class RuleSet:
             if is_on and rule.id not in settings.ignore:
                 self.severities[rule.id], self.options[rule.id] = severity, options
                 if rule.check:
-                    self._modules.setdefault(rule.check, []).append(rule.needs)
+                    self._modules.setdefault(rule.check, set()).update(rule.needs or [_ANY_KIND])
                 elif rule.own:
                     from k8slint.checks.own import own_check
 
@@ -61,8 +62,8 @@ class RuleSet:
             kinds = {obj.key, *([WORKLOADS] if obj.pods else ()), *(() if obj.is_builtin else [CUSTOM])}
             checks = [
                 check
-                for module, by_rule in self._modules.items()
-                if any(not needs or not kinds.isdisjoint(needs) or holds_any(scope, needs) for needs in by_rule)
+                for module, needs in self._modules.items()
+                if _ANY_KIND in needs or not kinds.isdisjoint(needs) or holds_any(scope, needs)
                 for check in self._due(module, scope)
             ] + self._own_checks
             self._by_kind[key] = [check for check in checks if check.kinds is None or not kinds.isdisjoint(check.kinds)]

@@ -5,14 +5,19 @@ from __future__ import annotations
 import gc
 import mmap
 import os
-import pickle
 import select
-import signal
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
-from k8slint.hints import Any, NamedTuple, NoReturn, TypeVar
+from k8slint.hints import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+
+if TYPE_CHECKING:
+    import pickle
+    import signal
+else:  # Their wrappers add nothing that is used here, and no worker can start until they are loaded.
+    import _pickle as pickle
+    import _signal as signal
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -128,7 +133,7 @@ class Fork:
             _become_worker()
             stream = os.fdopen(outlet, "wb")
             for result in results:
-                packed = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+                packed = pickle.dumps(result, -1)
                 stream.writelines((len(packed).to_bytes(_SIZE_BYTES, "big"), packed))
                 stream.flush()
         finally:

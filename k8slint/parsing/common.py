@@ -11,19 +11,19 @@ import json
 import math
 import re
 from _thread import allocate_lock
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property, lru_cache
 from io import BytesIO
 from sys import intern
 
-from k8slint.hints import Any
+from k8slint.hints import Any, cast
 from k8slint.parsing.errors import MAX_DEPTH
 from k8slint.parsing.nodes import Node, Step
 from k8slint.parsing.scalars import KEYWORDS, resolve
 
 _KEY = r'[A-Za-z_$/][\w$./-]{0,250}|"[\w./-]{1,250}"'
-# The dash of an item, a key, both or neither.
-_HEAD = re.compile(rf" *(?:(-)(?: +|$))?(?:({_KEY}):(?: +|$))?", re.ASCII)
+# The dash of an item, a key, both or neither. So it always matches.
+_HEAD = rf"(?am) *(?:(-)(?: +|$))?(?:({_KEY}):(?: +|$))?"
 _ONLY_COMMENTS = r"(?: +#.*| *)(?:\n *(?:#.*)?(?![^\n]))*"
 _SINGLE_QUOTED = r"'[^']*(?:''[^']*)*'"
 _DOUBLE_QUOTED = r'"[^"\\]*(?:\\["\\nrt][^"\\]*)*"'
@@ -173,12 +173,12 @@ _SLOTS = _Slots()
 
 
 def _slots(line: str) -> tuple[_Slot, ...]:
-    head = _HEAD.match(line)
-    assert head
-    dash, key = head.groups()
+    dash, key = (head := _head(line, 0)).groups()
     rest = line[head.end() : -1]
-    is_words = rest[:1].isalpha() and not (":" in rest or "#" in rest or "?" in rest or "\t" in rest or rest[-1] == " ")
-    value = KEYWORDS.get(rest, rest) if is_words and line[-1] == "\n" else _rest_of(line, head.end())
+    if rest[:1].isalpha() and not (": " in rest or "#" in rest or "?" in rest or "\t" in rest or rest[-1] in " :"):
+        value = KEYWORDS.get(rest, rest) if line[-1] == "\n" else _UNREAD
+    else:
+        value = _rest_of(line, head.end())
     if not key:
         if dash:
             return ((2 * head.start(1) + 1, None, value),)
@@ -197,12 +197,6 @@ def _rest_of(line: str, column: int) -> Any:
         return _typed(content, line[column]) if line[end:] == "\n" else _UNREAD
     except UncommonError:
         return _UNREAD  # A quote may be closed on a later line.
-
-
-def _head(text: str, start: int) -> re.Match[str]:
-    head = _HEAD.match(text, start, text.find("\n", start) + 1 or len(text))
-    assert head
-    return head
 
 
 @lru_cache(maxsize=256)
@@ -317,6 +311,7 @@ def _outdent(width: int) -> re.Pattern[str]:
 
 
 _pattern = cache(re.compile)
+_head = cast("Callable[[str, int], re.Match[str]]", re.compile(_HEAD).match)
 
 
 def outline(text: str, offset: int) -> Node:
@@ -347,12 +342,12 @@ class _LazyCollection(Node):
         return {step: key for step in self._spans if (key := self.key(step))}
 
     def child(self, step: Step) -> Node | None:
-        if step not in self._made and (span := self._span(step)):
+        if step not in self._made and (span := self._spans.get(step) or self._span(step)):
             self._made[step] = self._child(*span)
         return self._made.get(step)
 
     def key(self, step: Step) -> Node | None:
-        if self.kind == "sequence" or not (span := self._span(step)):
+        if self.kind == "sequence" or not (span := self._spans.get(step) or self._span(step)):
             return None
         return _inline_node(self._document, self._offset, span[0], self._document.index(":", span[0]))
 

@@ -6,7 +6,6 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from k8slint.hints import Any
 from k8slint.parsing.common import UncommonError, outline, read_common
@@ -123,11 +122,12 @@ def _read_yaml(text: str, start: int, end: int) -> Document:
         start += 1
     document = Document(start, end)
     part = text[start:end]
-    with suppress(UncommonError):
+    try:
         document.value, document.is_common = read_common(part), True
+    except UncommonError:
+        from k8slint.parsing.values import build
+    else:
         return document
-    from k8slint.parsing.values import build
-
     try:
         built = build(part)
     except BrokenError as error:

@@ -232,7 +232,8 @@ def _duplicates_below(errors: list[ParseError]) -> dict[FieldPath, list[ParseErr
 
 
 def _is_identified(raw: dict[str, Any]) -> bool:
-    return all(isinstance(raw.get(key), str) and raw[key] for key in ("apiVersion", "kind"))
+    api_version, kind = raw.get("apiVersion"), raw.get("kind")
+    return isinstance(api_version, str) and isinstance(kind, str) and bool(api_version and kind)
 
 
 def _envelope_problems(value: Any) -> list[Problem]:
@@ -257,7 +258,7 @@ def may_be_manifest(text: str) -> bool:
     """A cheap test, before parsing. NULs are what UTF-16 without a byte order mark looks like."""
     if "\0" in text[:100]:
         text = text.replace("\0", "")
-    return sum(mark in text for mark in _MARKS) >= 2
+    return sum(map(text.__contains__, _MARKS)) >= 2
 
 
 def is_manifest(text: str, documents: list[Document]) -> bool:
@@ -270,7 +271,7 @@ def is_manifest(text: str, documents: list[Document]) -> bool:
 
 
 def _is_api_object(value: Any) -> bool:
-    return isinstance(value, dict) and sum(mark in value for mark in _MARKS) >= 2 and not is_tool_config(value)
+    return isinstance(value, dict) and len(value.keys() & _MARKS) >= 2 and not is_tool_config(value)
 
 
 def is_tool_config(value: Json) -> bool:

@@ -247,6 +247,7 @@ def is_inside(step: str | int) -> bool:
     return isinstance(step, str) and step.startswith(INSIDE) and step[1:].isdecimal()
 
 
+@lru_cache(maxsize=256)
 def split_inside(path: FieldPath) -> tuple[FieldPath, FieldPath]:
     """The path to the first string that it enters, and the rest."""
     for depth, step in enumerate(path):
