@@ -32,6 +32,7 @@ class _Watch:
     def __init__(self, scope: Scope) -> None:
         self.has_strayed = False
         """The running check has used something that the key does not hold."""
+        self.subject: KubeObject | None = None
         self._scope = cast(Scope, _WatchedScope(scope, self))
         self._last: tuple[Context, Context] | None = None
 
@@ -76,6 +77,10 @@ class _WatchedScope(_Tripwire):
     def policies(self, key: str, obj: KubeObject) -> list[KubeObject]:
         self._watch.has_strayed |= key not in _SETUP_KINDS
         return self._scope.policies(key, obj)
+
+    def has_namesake(self, obj: KubeObject) -> bool:
+        self._watch.has_strayed |= obj is not self._watch.subject  # Else the answer is a part of the key.
+        return self._scope.has_namesake(obj)
 
     def derived(self, build: Callable[[Scope], Any]) -> Any:
         self._watch.has_strayed |= build is not definitions_by_key
@@ -134,6 +139,7 @@ class OutcomeCache:
     def watching(self, entry: Entry, checks: Sequence[Check], found: list[Problem | Unchecked]) -> Iterator[Check]:
         """The caller runs each check in the `watched` context, and adds what it finds to `found`."""
         watch, afresh, lasting, volatile = self._watch, [], [], []
+        watch.subject = entry.obj
         for index, check in enumerate(checks):
             watch.has_strayed, before = check.is_own, len(found)
             yield check
@@ -156,7 +162,8 @@ class OutcomeCache:
         origin = entry.origin
         if isinstance(origin, FileOrigin) and (digest := self._digests.get(name := origin.source.name)):
             rare = f"{entry.prefix} {entry.problems}" if entry.prefix or entry.problems else ""
-            return f"{name}\0{digest} {origin.document.start} {not entry.obj} {rare}"
+            has_namesake = entry.obj and self._scope.has_namesake(entry.obj)
+            return f"{name}\0{digest} {origin.document.start} {has_namesake} {rare}"
         return ""
 
     def _key_of_rules(self, rules: RuleSet) -> str:

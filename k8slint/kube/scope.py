@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from k8slint.hints import TYPE_CHECKING, Any, TypeVar
 from k8slint.kube.labels import LabelIndex
@@ -99,6 +99,10 @@ class Scope:
         """As `find`, but None unless the answer is certain."""
         return _agreed(self.find(key, name, near))
 
+    def has_namesake(self, obj: KubeObject) -> bool:
+        """Whether another of this scope's own objects has its kind, its name and its folder."""
+        return obj in self._with_namesakes
+
     def policies(self, key: str, obj: KubeObject) -> list[KubeObject]:
         """The LimitRanges or ResourceQuotas that are certain to govern `obj`, by name."""
         if key not in self._by_key:
@@ -147,6 +151,12 @@ class Scope:
         yield from self.derived(_workloads_by_label).matching_any(selectors)
         if self.outer:
             yield from self.outer.selected_by_any(selectors)
+
+    @cached_property
+    def _with_namesakes(self) -> set[KubeObject]:
+        first: dict[object, KubeObject] = {}
+        pairs = ((first.setdefault((obj.key, obj.name, obj.home.folder), obj), obj) for obj in self.objects)
+        return {each for earlier, obj in pairs if earlier is not obj for each in (earlier, obj)}
 
     def _names_of(self, key: str) -> dict[str, list[KubeObject]]:
         if key not in self._by_name:

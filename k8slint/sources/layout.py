@@ -54,8 +54,9 @@ class Layout:
 
     def charts_of(self, path: str) -> tuple[str, ...]:
         """As `charts_around`, for a file. A chart's folder may also hold manifests of their own, as in examples/."""
-        charts = self.charts_around(folder_of(path))
-        first = (self._workspace.below(path, charts[0]) or "").partition("/")[0] if charts else ""
+        if not (charts := self.charts_around(folder_of(path))):
+            return ()
+        first = (self._workspace.below(path, charts[0]) or "").partition("/")[0]
         return charts if first in (CHART_FILE, *_CHART_FOLDERS) or first.startswith("values") else ()
 
     def charts_around(self, folder: str) -> tuple[str, ...]:

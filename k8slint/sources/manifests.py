@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
+from sys import intern
 
 from k8slint.errors import K8slintError, describe_bug
 from k8slint.hints import TYPE_CHECKING, Any, NamedTuple
@@ -86,7 +87,13 @@ class Textless(NamedTuple):
 
 
 def home_of(path: str) -> Home:
-    return Home(tuple(path.split("/")[:-1]), path)
+    return Home(_steps(path[: path.rfind("/") + 1]), path)
+
+
+@lru_cache(maxsize=16)
+def _steps(folder: str) -> tuple[str, ...]:
+    """The files of a folder share them, which makes them quicker to send, to keep and to compare."""
+    return tuple(map(intern, folder.split("/")[:-1]))
 
 
 def load_file(workspace: Workspace, path: str, options: LoadOptions, memory: Memory | None = None) -> Loaded:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from collections import defaultdict
+from collections.abc import Iterator
 
 from k8slint.checks.base import Context, object_check
 from k8slint.kube.objects import KubeObject
@@ -17,7 +16,7 @@ _SHARED_BY_VARIANTS = 3
 
 @object_check("duplicate-object")
 def duplicate(obj: KubeObject, context: Context) -> Iterator[Problem]:
-    if earlier := context.scope.derived(_earlier_definitions).get(obj):
+    if context.scope.has_namesake(obj) and (earlier := context.scope.derived(_earlier_definitions).get(obj)):
         outcome = (
             "Remove one."
             if earlier.raw == obj.raw
@@ -39,7 +38,7 @@ def _earlier_definitions(scope: Scope) -> dict[KubeObject, KubeObject]:
     first: dict[tuple[object, ...], KubeObject] = {}
     earlier = {}
     repeats_by_unit: dict[object, dict[KubeObject, KubeObject]] = defaultdict(dict)
-    for obj in _with_namesakes(scope.objects):
+    for obj in filter(scope.has_namesake, scope.objects):
         metadata, (folder, unit) = obj.metadata, obj.home
         if not metadata.get("name") or (scope.ownership and obj.key == "Application.argoproj.io"):
             continue
@@ -57,10 +56,3 @@ def _earlier_definitions(scope: Scope) -> dict[KubeObject, KubeObject]:
                 obj: old for obj, old in repeats.items() if obj.metadata.get("namespace") and old.raw != obj.raw
             }
     return earlier
-
-
-def _with_namesakes(objects: Sequence[KubeObject]) -> Iterator[KubeObject]:
-    """Those that share their kind and name with another in their folder."""
-    names = list(map(attrgetter("key", "name", "home.folder"), objects))
-    counts = Counter(names)
-    return (obj for obj, name in zip(objects, names, strict=True) if counts[name] > 1)
