@@ -15,7 +15,6 @@ from k8slint.engine.suppression import Suppressions
 from k8slint.hints import NamedTuple
 from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Problem
-from k8slint.kube.secrets import is_secret
 from k8slint.results import SEVERITIES, Finding, LintResult, Severity
 
 _MAY_QUOTE_VALUES = ("remote", "deployer", "render")
@@ -110,7 +109,7 @@ class Linting:
 
 
 def _without_slipped_keys(located: Located) -> Located:
-    if not (located.entry.obj and is_secret(located.entry.obj.raw)):
+    if not (located.entry.obj and located.entry.obj.is_secret):
         return located
     from k8slint.engine.masking import without_slipped_keys
 

@@ -22,7 +22,6 @@ from k8slint.errors import K8slintError
 from k8slint.hints import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
-from k8slint.kube.secrets import is_secret
 from k8slint.kube.wording import quoted
 from k8slint.parsing.source import Source
 from k8slint.record import Record
@@ -80,12 +79,12 @@ class Masking:
         self._spans: dict[FileOrigin, Spans] = {}
         self._found: dict[KubeObject, _ByPath] = {}
         versions = [
-            self._parts_of(entry for obj, entry in inventory.entry_of.items() if is_secret(obj.raw))
+            self._parts_of(entry for obj, entry in inventory.entry_of.items() if obj.is_secret)
             for inventory in inventories
         ]
         shown = set(entries)
         self._found |= {entry.obj: entry.secrets.by_path for entry in shown if entry.obj and entry.secrets}
-        others = self._parts_of(entry for entry in shown if entry.obj and not is_secret(entry.obj.raw))
+        others = self._parts_of(entry for entry in shown if entry.obj and not entry.obj.is_secret)
         others |= _parts(_in_renders(shown))
         secrets = {text for text in others.union(*versions) if not re.fullmatch(_COMMONPLACE, text)}
         # Even a plain word is a secret if a change puts it into a Secret.
@@ -112,7 +111,7 @@ class Masking:
             value = dig(entry.obj.raw, *problem.path) if entry.obj else None
             finding = _without_quotes(finding, [*(each.text for each in own), *_if_scalar(value)], is_data=bool(own))
         if excerpt := finding._excerpt:
-            if entry.obj and is_secret(entry.obj.raw):
+            if entry.obj and entry.obj.is_secret:
                 is_hidden = problem.path not in _HARMLESS_IN_A_SECRET or "{" in excerpt.text or "#" in excerpt.text
             else:
                 is_hidden = is_on_secret or bool(own) or self._line_holds_secret(excerpt.text)
@@ -125,7 +124,7 @@ class Masking:
 
     def field(self, obj: KubeObject, path: FieldPath, value: Any) -> Any:
         """The value that stands at the path in the object."""
-        is_data = is_secret(obj.raw) and path[0] in ("data", "stringData")
+        is_data = obj.is_secret and path[0] in ("data", "stringData")
         return MASK if is_data and value is not None else self._field(value, path, self._in_object(obj))
 
     def file(self, text: str) -> str:
@@ -140,7 +139,7 @@ class Masking:
             if entry.secrets:
                 parts |= entry.secrets.parts
             elif obj := entry.obj:
-                texts += _texts_of(obj, {} if is_secret(obj.raw) else self._in_object(obj))
+                texts += _texts_of(obj, {} if obj.is_secret else self._in_object(obj))
         return parts | _parts(texts)
 
     def _in_object(self, obj: KubeObject) -> _ByPath:
@@ -213,7 +212,7 @@ class Masking:
 def known_secrets(entry: Entry, locations: Sequence[Location]) -> KnownSecrets | None:
     """For a plain file's entry that has findings at these locations. None if masking will ask nothing of it."""
     obj, origin = entry.obj, entry.origin
-    if entry.render or not isinstance(origin, FileOrigin) or not (locations or (obj and is_secret(obj.raw))):
+    if entry.render or not isinstance(origin, FileOrigin) or not (locations or (obj and obj.is_secret)):
         return None
     by_path = _by_path(obj) if obj else {}
     lines = {}
@@ -234,7 +233,7 @@ def _by_path(obj: KubeObject) -> _ByPath:
 
 def _texts_of(obj: KubeObject, by_path: _ByPath) -> Iterable[str]:
     """What a Secret holds beside its data, such as an annotation, is hidden only where it stands."""
-    return data_of_secret(obj.raw) if is_secret(obj.raw) else (each.text for each in chain(*by_path.values()))
+    return data_of_secret(obj.raw) if obj.is_secret else (each.text for each in chain(*by_path.values()))
 
 
 def _spans_in(origin: FileOrigin, obj: KubeObject | None, by_path: _ByPath) -> Spans:
@@ -313,7 +312,7 @@ def _in_renders(entries: Iterable[Entry]) -> Iterator[str]:
 
 def _in_carriers(request: Request) -> Iterator[str]:
     for obj in request.carriers:
-        yield from data_of_secret(obj.raw) if is_secret(obj.raw) else (each.text for each in find_secrets(obj.raw))
+        yield from data_of_secret(obj.raw) if obj.is_secret else (each.text for each in find_secrets(obj.raw))
 
 
 def _charts_of(unit: Unit, rendered: Rendered) -> Iterator[Unit]:

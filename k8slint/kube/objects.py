@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from k8slint.hints import Any, NamedTuple
 from k8slint.kube.paths import FieldPath, FieldPaths, Json
+from k8slint.kube.secrets import is_secret
 
 _NO_PATHS = FieldPaths()
 
@@ -72,6 +73,7 @@ class KubeObject:
         "api_version",
         "data",
         "home",
+        "is_secret",
         "is_served",
         "key",
         "kind",
@@ -90,6 +92,7 @@ class KubeObject:
         self.home = home
         self.key = f"{kind}.{self.group}"
         """What rules select by: `Service` if built in, else with the group, as in `Service.serving.knative.dev`."""
+        self.is_secret = is_secret(raw)
         self.is_served = False
         """The target version has this kind under this apiVersion."""
         self.name = ""

@@ -43,7 +43,8 @@ def json_text(document: Any) -> str:
     """Pure ASCII, and without the `##[` that a CI runner takes for a command even inside a line."""
     pieces: list[str] = []
     _add(document, "\n", pieces)
-    text = "".join([*pieces, "\n"])
+    pieces.append("\n")
+    text = "".join(pieces)
     return text.replace("##", "#\\u0023") if "#" in text else text
 
 
