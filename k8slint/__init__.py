@@ -5,8 +5,6 @@ The names in ``__all__`` are the Python API. Every other module is internal.
 
 from __future__ import annotations
 
-from importlib import import_module
-
 from k8slint.api import lint, resources
 from k8slint.errors import K8slintError
 from k8slint.hints import TYPE_CHECKING
@@ -21,7 +19,9 @@ else:
         """Each run imports this package, and few need these records."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("k8slint.summaries"), name)
+        from k8slint import summaries
+
+        return getattr(summaries, name)
 
 
 __all__ = [

@@ -11,7 +11,6 @@ from k8slint.checks.base import CUSTOM, Context, Installer, object_check, worklo
 from k8slint.checks.neighbours import applied_together
 from k8slint.checks.pods import hook_events, used_volumes
 from k8slint.checks.references.config import Need, needs_of
-from k8slint.checks.references.products import secret_makers
 from k8slint.kube.gitops import APPLICATION, FLUX_KUSTOMIZATION, HELM_RELEASE
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, dig
@@ -103,6 +102,8 @@ def _makers(need: Need, hook: KubeObject, scope: Scope) -> list[KubeObject]:
     """The needed object or what it is made from. Empty unless all are installed together with the hook."""
     makers = scope.find(need.kind, need.name, hook)
     if need.kind == "Secret":
+        from k8slint.checks.references.products import secret_makers
+
         makers = [*makers, *closest(secret_makers(need.name, hook, scope), hook)]
     return makers if all(applied_together(maker, hook, scope) for maker in makers) else []
 

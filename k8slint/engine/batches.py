@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 # Weights are in bytes. Each file counts for a few thousand more, for opening it and validating its objects.
 _FILE_WEIGHT = 4_000
-_BATCH_WEIGHT = 150_000
+_BATCH_WEIGHT = 100_000
 _LEAST_FOR_BATCHES = 1_500_000
 
 _Batch: TypeAlias = Sequence[EncodedSource]

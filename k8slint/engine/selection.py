@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
 
 from k8slint.checks.base import CUSTOM, WORKLOADS, Check, holds_any
 from k8slint.config.settings import RuleSetting, Settings
@@ -108,4 +107,5 @@ class Selection:
 @cache
 def checks_in(module: str) -> list[Check]:
     """Imported only now, so that rules that are off cost no start-up time."""
-    return [value for value in vars(import_module(f"k8slint.checks.{module}")).values() if isinstance(value, Check)]
+    imported = __import__(f"k8slint.checks.{module}", fromlist=["*"])  # `importlib` would bring `warnings` too.
+    return [value for value in vars(imported).values() if isinstance(value, Check)]

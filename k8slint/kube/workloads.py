@@ -7,7 +7,6 @@ from functools import cached_property
 
 from k8slint.hints import Literal, NamedTuple
 from k8slint.kube import versions
-from k8slint.kube.limit_ranges import container_defaults
 from k8slint.kube.objects import KubeObject, PodTemplate
 from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.pod_templates import SCALED_JOB, replicas
@@ -65,6 +64,8 @@ class Workload:
         """Init containers and sidecars first, in the manifest's order."""
         containers = _submitted_containers(self.pod)
         if self.limit_ranges:
+            from k8slint.kube.limit_ranges import container_defaults
+
             requests, limits = container_defaults(self.limit_ranges)
             containers = [c._replace(requests=requests | c.requests, limits=limits | c.limits) for c in containers]
         return containers

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from importlib import import_module
 
 from k8slint.catalogue import Rule
 from k8slint.results import LintResult
@@ -23,7 +22,7 @@ FORMATS = {
 
 def render(name: str, result: LintResult, rules: Mapping[str, Rule], *, verbose: bool) -> str:
     module, function = FORMATS[name]
-    renderer = getattr(import_module(f"k8slint.report.{module}"), function)
+    renderer = getattr(__import__(f"k8slint.report.{module}", fromlist=[function]), function)
     if name == "sarif":
         renderer = partial(renderer, rules=rules)
     elif name in ("text", "concise", "markdown"):

@@ -118,9 +118,8 @@ def find_deployer_files(
         )
         if top is None:  # The working directory may be anything, such as a home folder, so only the paths are searched.
             top = "." if workspace.below(folder, ".") else folder
-            searched.setdefault(top, {}).update(
-                dict.fromkeys(file for file in inputs.files if workspace.below(file, path))
-            )
+            inside = inputs.files if len(inputs.given) == 1 else (f for f in inputs.files if workspace.below(f, path))
+            searched.setdefault(top, {}).update(dict.fromkeys(inside))
         elif top not in searched:
             files = (
                 inputs.files if inputs.given == {top} else (file for file, _ in walk(workspace, top, settings.exclude))

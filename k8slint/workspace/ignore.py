@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 
 from k8slint.errors import K8slintError
@@ -24,6 +23,8 @@ class PathPatterns:
         self._names_folder = "." in patterns or "./" in patterns
         self._spec = None
         if patterns:
+            import warnings
+
             from pathspec import GitIgnoreSpec
 
             try:
@@ -36,6 +37,9 @@ class PathPatterns:
                 raise ValueError(f"a pattern is not valid: {error.msg}") from None
             for pattern in self._spec.patterns if any(line.count("*") > _FEW_WILDCARDS for line in patterns) else ():
                 _bound_backtracking(pattern)
+
+    def __bool__(self) -> bool:
+        return self._spec is not None
 
     def verdict(self, path: str, *, is_folder: bool = False) -> bool | None:
         """True if a pattern matches, False if a `!` pattern has the last word, and None if none applies."""
@@ -76,13 +80,14 @@ def walk(
             continue
         if ".gitignore" in entries:
             ignores = (read_ignore_file(workspace, folder), *ignores)
-        folders = []
+        folders, patterns = [], (*excludes, *ignores)
+        prefix = "" if folder == "." else f"{folder.rstrip('/')}/"
         for name in sorted(entries.keys() - _NEVER_ENTERED):
-            path = name if folder == "." else f"{folder.rstrip('/')}/{name}"
+            path = prefix + name
             if path.startswith(".."):  # From above the working directory, the way may lead back into it.
                 path = workspace.name(path)
             is_folder, is_link = entries[name]
-            if (is_folder and is_link) or _is_ignored(path, is_folder, (*excludes, *ignores)):
+            if (is_folder and is_link) or (patterns and _is_ignored(path, is_folder, patterns)):
                 continue
             if is_folder:
                 folders.append((path, ignores))

@@ -9,7 +9,6 @@ from posixpath import normpath
 from k8slint.checks.base import Context, object_check, workload_check
 from k8slint.checks.neighbours import referred_to
 from k8slint.checks.pods import has_placeholder, mounts_of, used_volumes
-from k8slint.checks.references.products import secret_makers
 from k8slint.hints import Any, NamedTuple
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.paths import FieldPath, Json, dig
@@ -134,6 +133,8 @@ def _lacks(obj: KubeObject, key: str, scope: Scope) -> bool:
 
 def _has_all_its_keys(obj: KubeObject, scope: Scope) -> bool:
     """An object with no keys at all is there for a controller or a job to fill."""
+    from k8slint.checks.references.products import secret_makers
+
     present = _keys_of(obj)
     marks = (*obj.metadata.get("annotations", ()), *obj.metadata.get("labels", ()))
     is_filled_later = any(word in mark for mark in marks for word in _FILLED_LATER)
@@ -167,6 +168,8 @@ def generated_names(obj: KubeObject, context: Context) -> Iterator[Problem]:
 
 def generated_for(kind: str, name: str, near: KubeObject, scope: Scope) -> KubeObject | None:
     """The generated object that `near` means by a name that leads nowhere. Both may have a prefix or suffix."""
+    from k8slint.checks.references.products import secret_makers
+
     if scope.find(kind, name, near) or secret_makers(name, near, scope):
         return None
     for base, obj in scope.derived(_generated).get(near.home.unit, ()):

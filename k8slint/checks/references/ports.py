@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from k8slint.checks.absence import is_absent
 from k8slint.checks.base import Context, object_check
 from k8slint.checks.images import split_image
 from k8slint.checks.neighbours import deployed_together, referred_to, selected_by
@@ -157,6 +156,8 @@ def is_headless(service: KubeObject) -> bool:
 
 @object_check("missing-service", "unknown-service-port", kinds=("Ingress", *_ROUTES))
 def backends(obj: KubeObject, context: Context) -> Iterator[Problem]:
+    from k8slint.checks.absence import is_absent
+
     for backend in _ingress_backends(obj) if obj.key == "Ingress" else _route_backends(obj):
         services = referred_to("Service", backend.service, obj, context.scope)
         if services and all(_lacks_port(service, backend.port) for service in services):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from k8slint.checks.absence import has_unseen_neighbours, may_be_rendered
 from k8slint.checks.base import Context, object_check
 from k8slint.checks.neighbours import applied_together, referred_to
 from k8slint.checks.pods import has_placeholder
@@ -57,6 +56,8 @@ def unmatched(
         return None
     if not owner.is_readable(path) or has_placeholder(selector):
         return None
+    from k8slint.checks.absence import has_unseen_neighbours, may_be_rendered
+
     labels: dict[str, str] = selector.get("matchLabels", {})
     is_peer = "from" in path or "to" in path  # A NetworkPolicy is named after the pods that it protects.
     namesake = None if is_peer else _namesake(owner, scope)
