@@ -157,11 +157,9 @@ def _hides_objects(obj: KubeObject, scope: Scope) -> bool:
     if scope.ownership and obj in scope.ownership.rendered:
         return False
     if obj.pods:
-        return any(
-            not is_verbatim(workload.obj)
-            or not obj.is_readable((*workload.pod.path, "metadata", "labels"))
-            or "{" in "".join(workload.pod.labels.values())
-            for workload in scope.written_workloads(obj)
+        return not is_verbatim(obj) or not all(
+            obj.is_readable((*pod.path, "metadata", "labels")) and "{" not in "".join(pod.labels.values())
+            for pod in obj.pods
         )
     if obj.is_builtin:
         return not obj.is_readable(("spec", "template"))

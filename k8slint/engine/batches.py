@@ -68,8 +68,10 @@ def cut_into_batches(items: Sequence[T], name_of: Callable[[T], str], size_of: C
     batches: list[list[T]] = [[]]
     filled = 0.0
     for item in items:
+        if (size := size_of(item)) > 2:  # Else an edit to a small neighbour would cost as much as one to this.
+            batches.append([])
         batches[-1].append(item)
-        filled += (size := size_of(item))
+        filled += size
         if filled > 2 or (filled > 0.75 and crc32(name_of(item).encode(errors="replace")) / 2**32 < 4 * size):
             batches.append([])
             filled = 0

@@ -26,7 +26,7 @@ class Workspace(ABC):
     def __init__(self, root: str) -> None:
         self.root = root
         self._repositories: dict[str, str | None] = {}
-        self._parents: dict[str, str | None] = {}
+        self._folders_above: dict[str, str] = {}
 
     @abstractmethod
     def read(self, path: str) -> bytes:
@@ -104,7 +104,7 @@ class Workspace(ABC):
     def repository(self, folder: str = ".") -> str | None:
         """The top folder of the Git repository that holds the folder."""
         if folder not in self._repositories:
-            above = self.join(folder, "..")
+            above = self._above(folder)
             may_be_top = ".git" in (self.if_listed(folder) or (".git",))
             is_top = may_be_top and os.path.exists(self.absolute(f"{folder}/.git"))
             self._repositories[folder] = folder if is_top else None if above == folder else self.repository(above)
@@ -112,10 +112,13 @@ class Workspace(ABC):
 
     def parent(self, folder: str) -> str | None:
         """None for the top of a repository, or of the file system."""
-        if folder not in self._parents:
-            above = self.join(folder, "..")
-            self._parents[folder] = None if folder in (above, self.repository(folder)) else above
-        return self._parents[folder]
+        above = self._above(folder)
+        return None if folder in (above, self.repository(folder)) else above
+
+    def _above(self, folder: str) -> str:
+        if folder not in self._folders_above:
+            self._folders_above[folder] = self.name(f"{folder or '.'}/..")
+        return self._folders_above[folder]
 
     def upwards(self, folder: str) -> Iterator[str]:
         above: str | None = folder

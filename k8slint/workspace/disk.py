@@ -71,7 +71,7 @@ class Disk(Workspace):
     def stamp(self, path: str) -> tuple[int, ...] | None:
         """No program can set the time of a file's last change back. Windows has no such time."""
         try:
-            status = os.stat(os.path.join(self.root, path))
+            status = os.stat(path if path.startswith("/") else f"{self.root}/{path}")
         except (OSError, ValueError):
             return None
         if os.name == "nt" or time.time() - status.st_ctime < _CLOCK_SECONDS or self.refusal(path):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from k8slint.checks.base import Context, workload_check
+from k8slint.kube.paths import FieldPath
 from k8slint.kube.problems import Edit, Fix, Problem
 from k8slint.kube.wording import listed, named
 from k8slint.kube.workloads import QOS_RESOURCES, Container, Workload, qos_class
@@ -73,13 +75,17 @@ def _missing_request(workload: Workload, container: Container, names: list[str])
 
 def _add_requests(workload: Workload, containers: list[Container]) -> Fix | None:
     """Never a limit: a guessed one kills. Under a LimitRange or a pod-level limit, a guess could be refused."""
-    edits = tuple(
-        Edit("set", container.resource_path("requests", name), amount)
+    paths = tuple(
+        container.resource_path("requests", name)
         for container in containers
-        for name, amount in _STARTING_REQUESTS.items()
+        for name in _STARTING_REQUESTS
         if name not in container.requests
     )
-    if not edits or workload.limit_ranges or workload.pod_level:
-        return None
+    return None if not paths or workload.limit_ranges or workload.pod_level else _starting_requests(paths)
+
+
+@lru_cache(maxsize=256)
+def _starting_requests(paths: tuple[FieldPath, ...]) -> Fix:
+    edits = tuple(Edit("set", path, _STARTING_REQUESTS[str(path[-1])]) for path in paths)
     added = dict.fromkeys(f"{edit.value} {named(str(edit.path[-1]))}" for edit in edits)
     return Fix(f"Request {listed(added)}, as a starting point", edits)
