@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from binascii import crc32
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
 
@@ -112,11 +112,24 @@ def _load_through_cache(
         indexed = inventory.indexed.get(source.name)
         digests[source.name] = indexed.digest if indexed else digest_of(source.data)
     keys = [records.key("files", options, [(each.name, digests.get(each.name)) for each in batch]) for batch in batches]
-    kept = [records.get(key) for key in keys]
+    kept = [_recall(records, key, batch, options) for key, batch in zip(keys, batches, strict=True)]
     missing = [(key, _contents(batch)) for key, batch, found in zip(keys, batches, kept, strict=True) if found is None]
     load_and_keep = partial(_load_and_keep, records, options)
     fresh = iter(inventory.executor.map("Reading", load_and_keep, missing, len(missing) // 2, lambda m: _bulk(m[1])))
     return [next(fresh) if result is None else result for result in kept]
+
+
+def _recall(records: Records, key: str, batch: _Batch, options: LoadOptions) -> list[Textless] | None:
+    from k8slint.engine.deferred import link_to_original
+
+    @cache
+    def find_original() -> Textless:
+        return records.get(records.key(key)) or _load_batch(options, _contents(batch))[0]
+
+    files: list[Textless] | None = records.get(key)
+    if files and len(files) == 1:
+        link_to_original(files[0], find_original)
+    return files
 
 
 def _bulk(batch: _Contents) -> float:
@@ -125,12 +138,15 @@ def _bulk(batch: _Contents) -> float:
 
 
 def _load_and_keep(records: Records, options: LoadOptions, keyed: tuple[str, _Contents]) -> list[Textless]:
+    from k8slint.engine.deferred import deferred
     from k8slint.engine.records import pack
 
     key, batch = keyed
     files = _load_batch(options, batch)
     if not any(loaded.troubles for loaded, _ in files):  # They may be for want of memory.
-        records.put(key, pack(files))
+        if light := len(files) == 1 and deferred(files[0]):
+            records.put(records.key(key), pack(files[0]))
+        records.put(key, pack([light] if light else files))
     return files
 
 

@@ -53,6 +53,7 @@ def unpack(packed: bytes) -> Any:
 
 _PLAIN_DATA = {
     "k8slint.checks.base": ("Unchecked",),
+    "k8slint.engine.deferred": ("DeferredDocument", "DeferredObject"),
     "k8slint.engine.findings": ("Subject",),
     "k8slint.engine.judging": ("_Verdict",),
     "k8slint.engine.locating": ("OnLine",),

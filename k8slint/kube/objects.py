@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from k8slint.hints import Any, NamedTuple
-from k8slint.kube.paths import FieldPath, FieldPaths, Json
+from k8slint.kube.paths import FieldPath, FieldPaths, Json, dig
 from k8slint.kube.secrets import is_secret
 
 _NO_PATHS = FieldPaths()
@@ -121,6 +121,11 @@ class KubeObject:
     def controllers(self) -> list[Json]:
         """The owner references to whatever made it, as a dump of a cluster has them."""
         return [owner for owner in self.metadata.get("ownerReferences", ()) if owner.get("controller")]
+
+    @property
+    def defined_key(self) -> str:
+        """For a CustomResourceDefinition: the key of its resources."""
+        return f"{dig(self.spec, 'names', 'kind')}.{self.spec.get('group')}"
 
     @property
     def metadata(self) -> Json:

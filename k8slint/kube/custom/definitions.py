@@ -7,7 +7,7 @@ from collections import defaultdict
 from k8slint.hints import NamedTuple
 from k8slint.kube.cel import UndecidedError
 from k8slint.kube.objects import KubeObject
-from k8slint.kube.paths import FieldPath, Json, dig
+from k8slint.kube.paths import FieldPath, Json
 from k8slint.kube.problems import Problem, SeeAlso
 from k8slint.kube.scope import Scope, closest
 from k8slint.kube.wording import listed, quoted
@@ -77,5 +77,5 @@ def definitions_by_key(scope: Scope) -> dict[str, list[KubeObject]]:
     index = defaultdict(list)
     for crd in scope.own_of_kind(CRD):
         if crd.is_served:
-            index[f"{dig(crd.spec, 'names', 'kind')}.{crd.spec.get('group')}"].append(crd)
+            index[crd.defined_key].append(crd)
     return index
