@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import zlib
 from contextlib import suppress
+from functools import partial
 
 from k8slint.errors import K8slintError
 from k8slint.workspace.base import Workspace
-from k8slint.workspace.write import replace_file
 
 MOST_BYTES = 512 << 20
 _SHELVES = 16
@@ -78,14 +78,15 @@ class Cache:
         return data
 
     def put(self, key: str, data: bytes, *, is_compressed: bool = True) -> None:
+        """An entry that is half written fails its check, so it is written in place."""
         if self._folder:
             with suppress(OSError):
-                os.makedirs(shelf := os.path.join(self._folder, key[0]), 0o700, exist_ok=True)
+                if not os.path.isdir(shelf := os.path.join(self._folder, key[0])):
+                    os.makedirs(shelf, 0o700, exist_ok=True)
                 self._grown.add(shelf)
-                path = os.path.join(shelf, key)
                 body = zlib.compress(data, 1) if is_compressed else data
-                replace_file(path, _head(key, body, is_compressed=is_compressed) + body, is_durable=False)
-                os.chmod(path, 0o600)
+                with open(os.path.join(shelf, key), "wb", opener=partial(os.open, mode=0o600)) as stream:
+                    stream.writelines((_head(key, body, is_compressed=is_compressed), body))
 
     def trim(self) -> None:
         """Drops what was used longest ago. Each shelf has its share, so a run looks only at those that it added to."""

@@ -33,7 +33,7 @@ def write_file(workspace: Workspace, path: str, data: bytes, *, replaces: bytes 
         raise K8slintError(f"{failure}: {error.strerror or error}") from None
 
 
-def replace_file(path: str, data: bytes, expected: bytes | None = None, *, is_durable: bool = True) -> None:
+def replace_file(path: str, data: bytes, expected: bytes | None = None) -> None:
     """`path` is absolute. Raises OSError."""
     status = os.stat(path) if expected is not None or os.path.exists(path) else None
     # Renaming over a read-only file would work, and so would anything that root does.
@@ -44,9 +44,8 @@ def replace_file(path: str, data: bytes, expected: bytes | None = None, *, is_du
         with open(draft, "xb") as stream:
             can_replace = status is None or (status.st_nlink == 1 and _made_like(draft, path, status))
             stream.write(data)
-            if is_durable:
-                stream.flush()
-                os.fsync(stream.fileno())
+            stream.flush()
+            os.fsync(stream.fileno())
         current = b""
         if expected is not None or not can_replace:
             with open(path, "rb") as stream:
