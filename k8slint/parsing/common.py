@@ -29,6 +29,8 @@ _SINGLE_QUOTED = r"'[^']*(?:''[^']*)*'"
 _DOUBLE_QUOTED = r'"[^"\\]*(?:\\["\\nrt][^"\\]*)*"'
 _FLOW_SCALAR = rf"{_SINGLE_QUOTED}|{_DOUBLE_QUOTED}|-{{0,2}}[\w./][\w./=-]*"
 _FLOW_ITEM = rf"(?a)[ \n]*(?:(?P<key>{_KEY}): +)?(?P<value>{_FLOW_SCALAR})[ \n]*(?P<after>[]}},])"
+# Each repeat of a group takes memory, so their number is bounded.
+_BLOCK_SCALAR = r"([|>])(-?) *(\n[ \n]*\n|\n)( +)([^ \t\n].*(?:\n+\4.*){0,10000})\n*"
 _INDICATORS = "?,[]{}#&*!|>%@`"
 _PRINTABLE_ASCII = bytes(range(32, 127)) + b"\t\n"
 _MOST_FLOW_ITEMS = 10_000
@@ -262,22 +264,23 @@ def _fold(breaks: re.Match[str]) -> str:
 
 
 def _block_scalar(text: str, start: int, column: int) -> tuple[str, int]:
-    header = _pattern(r"([|>])(-?) *(\n[ \n]*\n|\n)( +)[^ \t\n]").match(text, start)
-    if not header or (width := len(header[4])) <= column or f"{header[4]} " in header[3]:
+    if not (block := _pattern(_BLOCK_SCALAR).match(text, start)):
         raise UncommonError
-    end = _end_of_indented(text, header.end(), width)
-    if text[end - 1] == " ":
+    style, strips, blank_lines, indent, lines = block.groups()
+    if len(indent) <= column or f"{indent} " in blank_lines:
         raise UncommonError
-    block = text[header.end(4) : end].rstrip("\n")
-    content = block.replace(f"\n{header[4]}", "\n")
-    if len(content) != len(block) - width * block.count("\n"):  # A blank line need not be indented in full.
-        content = "\n".join([line[width:] for line in (header[4] + block).split("\n")]).rstrip("\n")
-    if header[1] == ">":
+    if text[(end := block.end()) : end + len(indent)].strip(" ")[:1] not in "\n":
+        content = lines.replace(f"\n{indent}", "\n").rstrip("\n")
+    else:  # It may go on, since a blank line need not be indented in full.
+        end = _end_of_indented(text, block.start(5), len(indent))
+        content = "\n".join([line[len(indent) :] for line in text[block.start(4) : end].split("\n")]).rstrip("\n")
+        if text[end - 1] == " ":
+            raise UncommonError
+    if style == ">":
         if "\n " in content or "\n\t" in content:
             raise UncommonError
         content = _pattern(r"\n+").sub(_fold, content)
-    blank_lines = "\n" * (header[3].count("\n") - 1)
-    return blank_lines + content + ("\n" if text[end - 1] == "\n" and not header[2] else ""), end
+    return "\n" * (blank_lines.count("\n") - 1) + content + ("" if strips or text[end - 1] != "\n" else "\n"), end
 
 
 def _flow_items(text: str, start: int, stop: int) -> tuple[dict[Step, re.Match[str]], int]:
