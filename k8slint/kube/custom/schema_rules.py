@@ -41,6 +41,7 @@ _KEYWORDS = {
 _EVERYDAY = {
     **dict.fromkeys(("description", "format", "type", _LIST_TYPE, _MAP_TYPE), str),
     **dict.fromkeys(("additionalProperties", "items", "properties"), dict),
+    **dict.fromkeys(("maxItems", "maxLength", "maximum", "minItems", "minLength", "minimum"), int),
 }
 """Nearly all keywords of a large definition are these, and any value of the type will do."""
 _UNSUPPORTED = frozenset(
