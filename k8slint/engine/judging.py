@@ -13,7 +13,7 @@ from k8slint.engine.inventory import Entry, Environment, Inventory, Render, star
 from k8slint.engine.locating import OnLine, put_on_line
 from k8slint.engine.selection import RuleSet, Selection
 from k8slint.errors import describe_bug
-from k8slint.hints import TYPE_CHECKING, NamedTuple, TypeAlias
+from k8slint.hints import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
 from k8slint.results import NotChecked
@@ -25,8 +25,11 @@ if TYPE_CHECKING:
     from k8slint.kube.scheduling.fit import EmptyNodes
     from k8slint.sources.secrets import KnownSecrets
 
+T = TypeVar("T")
+
 _LEAST_FOR_BATCHES = 500
 _ENTRIES_PER_BATCH = 25
+_KNOWN_PER_PROCESS = 2_000
 
 
 class _Verdict(NamedTuple):
@@ -39,6 +42,8 @@ class _Verdict(NamedTuple):
 
 
 _Judged: TypeAlias = tuple[_Verdict, list[OnLine]]
+_Results: TypeAlias = dict[int, _Judged]
+"""By the position in a batch."""
 _NOTHING: _Judged = _Verdict([], [], []), []
 
 
@@ -143,16 +148,17 @@ class _Judge:
             yield from [(entry, self._judge_and_locate(entry)) for entry in entries]
 
     def _in_batches(self, batches: Sequence[Sequence[Entry]]) -> dict[Entry, _Judged]:
-        """Workers judge those that the cache does not know. What is left of the others is not worth a worker."""
+        """Those that the cache does not know are judged. For the others, only the checks that compare objects run."""
         from k8slint.engine.masking import known_secrets
         from k8slint.engine.workers import Died
 
         cache, executor = self._outcome_cache(), self._inventory.executor
         kept = [cache.recall(batch) if cache else None for batch in batches]
         new = [batch for batch, outcomes in zip(batches, kept, strict=True) if not outcomes]
+        known = [(batch, outcomes) for batch, outcomes in zip(batches, kept, strict=True) if outcomes]
 
-        def judge(batch: Sequence[Entry]) -> dict[int, _Judged]:
-            """By their position, the entries of which there is something to say."""
+        def judge(batch: Sequence[Entry]) -> _Results:
+            """Of the entries of which there is something to say."""
             results = {}
             for index, entry in enumerate(batch):
                 verdict, on_lines = result = self._judge_and_locate(entry, cache)
@@ -164,15 +170,18 @@ class _Judge:
                 cache.keep(batch, results)
             return results
 
-        most_processes = sum(map(len, new)) * 2 // _LEAST_FOR_BATCHES if executor.can_fork() else 1
-        judged = iter(executor.map("Checking", judge, new, most_processes))
+        def in_workers(function: Callable[[T], _Results], items: Sequence[T], most: int) -> Iterator[_Results | Died]:
+            return iter(executor.map("Checking", function, items, most if executor.can_fork() else 1))
+
+        count = sum(map(len, new))
+        judged = in_workers(judge, new, count * 2 // _LEAST_FOR_BATCHES)
+        revised = in_workers(self._revised, known, (len(self._environment.entries) - count) // _KNOWN_PER_PROCESS)
         by_entry: dict[Entry, _Judged] = {}
         for batch, outcomes in zip(batches, kept, strict=True):
-            if outcomes:
-                by_entry.update(self._replay(batch, outcomes))
-            elif isinstance(results := next(judged), Died):
+            if isinstance(results := next(revised if outcomes else judged), Died):
                 by_entry |= {entry: self._judge_and_locate(entry) for entry in batch}
             else:
+                by_entry |= {batch[index]: result for index, (_, _, result) in enumerate(outcomes or ()) if result}
                 by_entry |= {batch[index]: result for index, result in results.items()}
         return by_entry
 
@@ -184,16 +193,16 @@ class _Judge:
         scope, has_nodes = self._environment.scope, self._nodes is not None
         return OutcomeCache(self._inventory, scope, self._settings, self._selection, has_nodes=has_nodes)
 
-    def _replay(self, batch: Sequence[Entry], outcomes: Sequence[Outcome]) -> Iterator[tuple[Entry, _Judged]]:
-        self._inventory.executor.check_cancelled()
-        for entry, (afresh, found, result) in zip(batch, outcomes, strict=True):
+    def _revised(self, known: tuple[Sequence[Entry], Sequence[Outcome]]) -> _Results:
+        """Of the entries whose kept result does not hold."""
+        results = {}
+        for index, (entry, (afresh, found, _)) in enumerate(zip(*known, strict=True)):
             if afresh and found is None:
-                yield entry, self._judge_and_locate(entry, only=afresh)
+                results[index] = self._judge_and_locate(entry, only=afresh)
             elif afresh and (self._run_checks(entry, only=afresh) != found or self._troubles):
                 self._troubles.clear()  # They will come again.
-                yield entry, self._judge_and_locate(entry)
-            elif result:
-                yield entry, result
+                results[index] = self._judge_and_locate(entry)
+        return results
 
     def _judge_and_locate(self, entry: Entry, cache: OutcomeCache | None = None, only: Sequence[int] = ()) -> _Judged:
         """`cache` watches the checks. `only` chooses among them, by position."""
