@@ -70,6 +70,8 @@ def read_inputs(paths: Sequence[str], settings: Settings) -> Inventory:
 def read_for_linting(paths: Sequence[str], settings: Settings) -> Inventory:
     def import_linter() -> None:
         from k8slint.engine import linting, masking, selection  # noqa: F401
+        from k8slint.kube.apis import availability  # noqa: F401
+        from k8slint.kube.custom import definitions  # noqa: F401
 
         selection.RuleSet(settings, []).import_checks()
 

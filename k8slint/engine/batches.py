@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from binascii import crc32
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 
@@ -49,7 +49,6 @@ def read_files(inventory: Inventory, files: Sequence[str], settings: Settings) -
     from k8slint.engine.workers import Died
 
     batches = cut_into_batches(list(sources.values()), _name, lambda each: (_FILE_WEIGHT + each.size) / _BATCH_WEIGHT)
-    inventory.executor.when_idle(lambda: [source.may_suppress for source in sources.values()])
     found: dict[str, Loaded] = {}
     load_batches = _load_batches if settings.no_cache else _load_through_cache
     for batch, result in zip(batches, load_batches(inventory, batches, options), strict=True):
@@ -120,15 +119,11 @@ def _load_through_cache(
 
 
 def _recall(records: Records, key: str, batch: _Batch, options: LoadOptions) -> list[Textless] | None:
-    from k8slint.engine.deferred import link_to_original
-
-    @cache
-    def find_original() -> Textless:
-        return records.get(records.key(key)) or _load_batch(options, _contents(batch))[0]
-
     files: list[Textless] | None = records.get(key)
     if files and len(files) == 1:
-        link_to_original(files[0], find_original)
+        from k8slint.engine.deferred import defer_to
+
+        defer_to(files[0], lambda: _load_batch(options, _contents(batch))[0])
     return files
 
 
@@ -138,15 +133,13 @@ def _bulk(batch: _Contents) -> float:
 
 
 def _load_and_keep(records: Records, options: LoadOptions, keyed: tuple[str, _Contents]) -> list[Textless]:
-    from k8slint.engine.deferred import deferred
+    from k8slint.engine.deferred import without_large_content
     from k8slint.engine.records import pack
 
     key, batch = keyed
     files = _load_batch(options, batch)
     if not any(loaded.troubles for loaded, _ in files):  # They may be for want of memory.
-        if light := len(files) == 1 and deferred(files[0]):
-            records.put(records.key(key), pack(files[0]))
-        records.put(key, pack([light] if light else files))
+        records.put(key, pack([without_large_content(files[0])] if len(files) == 1 else files))
     return files
 
 

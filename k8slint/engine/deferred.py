@@ -1,6 +1,6 @@
-"""Leaves the content of a large document in the cache until something reads it.
+"""Keeps the content of large CRDs and ConfigMaps out of the cache. If something reads it, the file is parsed again.
 
-Such documents are CRDs and dashboards. They are most of the cache, and after an edit elsewhere no rule looks inside.
+It would be most of the cache, and after an edit elsewhere hardly a rule looks at it.
 """
 
 from __future__ import annotations
@@ -14,13 +14,14 @@ from k8slint.parsing.documents import Document
 from k8slint.sources.manifests import Textless
 
 _LEAST_CHARACTERS = 30_000
+_KINDS = ("ConfigMap", "CustomResourceDefinition")
 _CONTENT = ("raw", "data", "value")
 
 
 class _Deferred:
-    """A copy without the content. For that it turns to the original, which `find_original` loads."""
+    """A copy of all but the content. For that it turns to its twin from a new parse."""
 
-    find_original: Callable[[], object]
+    find_twin: Callable[[], object]
 
     def __init__(self, original: KubeObject | Document, *properties: str) -> None:
         for name in (*original.__slots__, *properties):
@@ -30,22 +31,21 @@ class _Deferred:
     def __getattr__(self, name: str) -> Any:
         if name not in _CONTENT:
             raise AttributeError(name)
-        return getattr(self.find_original(), name)
+        return getattr(self.find_twin(), name)
 
 
 class DeferredObject(_Deferred, KubeObject):
     __slots__ = ("defined_key", "metadata")
+    """Properties that nearly every run reads."""
 
 
 class DeferredDocument(_Deferred, Document):
     pass
 
 
-def deferred(file: Textless) -> Textless | None:
-    """None if the file has no large document."""
-    large = {index for index, (_, each) in enumerate(file.documents) if each.end - each.start >= _LEAST_CHARACTERS}
-    if not large:
-        return None
+def without_large_content(file: Textless) -> Textless:
+    large = {index for index, (*_, each) in enumerate(file.documents) if each.end - each.start >= _LEAST_CHARACTERS}
+    large -= {each.document for each in file.loaded.manifests if not (each.obj and each.obj.key in _KINDS)}
     manifests = tuple(
         each._replace(obj=DeferredObject(each.obj, *DeferredObject.__slots__))
         if each.obj and each.document in large
@@ -53,19 +53,19 @@ def deferred(file: Textless) -> Textless | None:
         for each in file.loaded.manifests
     )
     documents = [
-        (name, DeferredDocument(each) if index in large else each) for index, (name, each) in enumerate(file.documents)
+        (name, may_suppress, DeferredDocument(each) if index in large else each)
+        for index, (name, may_suppress, each) in enumerate(file.documents)
     ]
     return Textless(file.loaded._replace(manifests=manifests), documents)
 
 
-def link_to_original(file: Textless, find_original: Callable[[], Textless]) -> None:
-    def original_part(index: int) -> object:
-        return _parts(find_original())[index]
-
+def defer_to(file: Textless, parse: Callable[[], Textless]) -> None:
+    """`parse` is called at most once."""
+    twins = cache(lambda: _parts(parse()))
     for index, part in enumerate(_parts(file)):
         if isinstance(part, _Deferred):
-            part.find_original = cache(partial(original_part, index))
+            part.find_twin = partial(lambda index: twins()[index], index)
 
 
 def _parts(file: Textless) -> list[object]:
-    return [*(manifest.obj for manifest in file.loaded.manifests), *(document for _, document in file.documents)]
+    return [*(manifest.obj for manifest in file.loaded.manifests), *(document for *_, document in file.documents)]

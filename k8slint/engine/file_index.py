@@ -12,7 +12,7 @@ from k8slint.sources.discovery import names_a_deployer
 from k8slint.sources.units import Tools
 from k8slint.workspace.base import Workspace
 
-_Facts = tuple[int, str, bool, bool]
+_Facts = tuple[int, str, bool]
 
 
 class IndexedSource(EncodedSource):
@@ -24,9 +24,9 @@ class IndexedSource(EncodedSource):
         self._workspace = workspace
         if facts is None:
             self.data = data = workspace.read(name)
-            facts = len(data), digest_of(data), names_a_deployer(data), self.may_suppress
+            facts = len(data), digest_of(data), names_a_deployer(data)
         self.facts = facts
-        self.size, self.digest, self.names_a_deployer, self.may_suppress = facts
+        self.size, self.digest, self.names_a_deployer = facts
 
     @cached_property
     def data(self) -> bytes:  # type: ignore[override]

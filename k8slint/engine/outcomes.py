@@ -140,14 +140,17 @@ class OutcomeCache:
         """The caller runs each check in the `watched` context, and adds what it finds to `found`."""
         watch, afresh, lasting, volatile = self._watch, [], [], []
         watch.subject = entry.obj
+        before = len(found)
         for index, check in enumerate(checks):
-            watch.has_strayed, before = check.is_own, len(found)
+            watch.has_strayed = check.is_own
             yield check
-            if watch.has_strayed or (len(found) > before and not all(map(_is_lasting, found[before:]))):
-                afresh.append(index)
-                volatile += found[before:]
-            elif len(found) > before:
-                lasting.append(index)
+            if watch.has_strayed or len(found) > before:
+                new, before = found[before:], len(found)
+                if watch.has_strayed or not all(map(_is_lasting, new)):
+                    afresh.append(index)
+                    volatile += new
+                else:
+                    lasting.append(index)
         is_held = not any(map(_names_another, volatile))
         self._watched[entry] = (tuple(afresh), volatile) if is_held else (tuple(sorted(afresh + lasting)), None)
 

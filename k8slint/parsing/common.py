@@ -111,11 +111,11 @@ class _Reader:
         self._text = text
         self._ascii = text.encode("ascii", "replace")
         """With a `?` for each other character, so that it has the same offsets."""
-        others = () if text.isascii() else _pattern(rb"\?\?*").finditer(self._ascii)
-        if self._ascii.translate(None, _PRINTABLE_ASCII) or not all(
-            text[other.start() : other.end()].isprintable() for other in others
-        ):
+        if self._ascii.translate(None, _PRINTABLE_ASCII):
             raise UncommonError
+        for other in () if text.isascii() else _pattern(rb"\?\?*").finditer(self._ascii):
+            if not text[other.start() : other.end()].isprintable():
+                raise UncommonError
         self.lines = BytesIO(self._ascii)
         self._by_opening: dict[tuple[bytes, int], list[tuple[int, Any]]] = {}
         self._blocks: dict[int, str] = {}
@@ -269,7 +269,7 @@ def _block_scalar(text: str, start: int, column: int) -> tuple[str, int]:
     style, strips, blank_lines, indent, lines = block.groups()
     if len(indent) <= column or f"{indent} " in blank_lines:
         raise UncommonError
-    if text[(end := block.end()) : end + len(indent)].strip(" ")[:1] not in "\n":
+    if text[(end := block.end()) : end + len(indent)].lstrip(" ")[:1] not in ("", "\n"):
         content = lines.replace(f"\n{indent}", "\n").rstrip("\n")
     else:  # It may go on, since a blank line need not be indented in full.
         end = _end_of_indented(text, block.start(5), len(indent))

@@ -9,14 +9,13 @@ from io import StringIO
 from itertools import accumulate
 
 from k8slint.parsing.documents import Document
-from k8slint.parsing.encoding import as_utf8, decode
+from k8slint.parsing.encoding import decode
 from k8slint.parsing.nodes import NodeTree
 
 _FIRST_INDEXED = 8_000
 _MOST_TREES = 64
 """Findings come document by document, so the last few are enough."""
 _MOST_DECODINGS = 2
-_OUR_NAME = "k8slint"
 
 
 class Source:
@@ -30,7 +29,7 @@ class Source:
     @cached_property
     def may_suppress(self) -> bool:
         """False if it has no comment or annotation of ours."""
-        return _OUR_NAME in self.text
+        return "k8slint" in self.text
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column, both from 1."""
@@ -99,10 +98,6 @@ class EncodedSource(Source):
     @property
     def text(self) -> str:  # type: ignore[override]
         return (self._kept or self._decode()).text
-
-    @cached_property
-    def may_suppress(self) -> bool:
-        return _OUR_NAME.encode() in as_utf8(self.data)
 
     def tree(self, document: Document) -> NodeTree:
         """That of a common document holds its text, so the two go together."""

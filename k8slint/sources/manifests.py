@@ -75,15 +75,20 @@ class Textless(NamedTuple):
     """A `Loaded` as a worker sends it, and the cache keeps it. The texts are far larger, and the reader has them."""
 
     loaded: Loaded
-    documents: list[tuple[str, Document]]
-    """Each with the name of its source."""
+    documents: list[tuple[str, bool, Document]]
+    """Each with the name of its source, and whether that may suppress."""
 
     @classmethod
     def of(cls, loaded: Loaded) -> Textless:
-        return cls(loaded._replace(documents=()), [(each.name, each.document) for each in loaded.documents])
+        documents = [(source.name, source.may_suppress, document) for source, document in loaded.documents]
+        return cls(loaded._replace(documents=()), documents)
 
     def with_texts(self, by_name: Mapping[str, Source]) -> Loaded:
-        return self.loaded._replace(documents=tuple([FileOrigin(by_name[name], each) for name, each in self.documents]))
+        origins = []
+        for name, may_suppress, document in self.documents:
+            (source := by_name[name]).may_suppress = may_suppress  # So that its text need not be searched, or read.
+            origins.append(FileOrigin(source, document))
+        return self.loaded._replace(documents=tuple(origins))
 
 
 def home_of(path: str) -> Home:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from k8slint.checks.base import Context, container_check, workload_check
 from k8slint.checks.pods import is_windows, security_setting
@@ -95,6 +94,8 @@ def root_user(workload: Workload, _: Context) -> Iterator[Problem]:
 def sysctls(workload: Workload, context: Context) -> Iterator[Problem]:
     allowed = context.options["unsafe-sysctl"]["allowed"]
     for index, sysctl in enumerate(dig(workload.pod.spec, "securityContext", "sysctls") or ()):
+        from fnmatch import fnmatchcase
+
         name = sysctl.get("name", "").replace("/", ".")
         is_safe = name in SAFE_SYSCTLS and SAFE_SYSCTLS[name] <= context.version
         if name and not is_safe and not any(fnmatchcase(name, pattern) for pattern in allowed):
