@@ -74,6 +74,13 @@ def test_kubectl_agrees_on_the_largest_object_that_it_can_apply(fired, control_p
     assert [run.returncode for run in runs] == [0, 1]
 
 
+@pytest.mark.parametrize(
+    "obj", [config_map(text="<" * 44_000), config_map(metadata={"annotations": {"a": "<" * 38_000}}, text="")]
+)
+def test_an_object_that_is_too_large_only_once_it_is_escaped(fired, obj):
+    assert len(fired("too-large-for-client-apply", obj)) == 1
+
+
 def test_what_no_apply_can_store_is_one_finding(project):
     assert project.rules(json.dumps(config_map(text="x" * 2**21))) == ["too-large"]
 

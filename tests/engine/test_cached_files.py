@@ -5,6 +5,7 @@ import os
 import pickle
 import random
 from collections import Counter
+from pathlib import Path
 
 import pytest
 import yaml
@@ -78,6 +79,7 @@ def large(project, monkeypatch):
     monkeypatch.setattr(batches, "_LEAST_FOR_BATCHES", 0)
     monkeypatch.setattr(batches, "_BATCH_WEIGHT", 1)
     monkeypatch.setattr("k8slint.engine.judging._ENTRIES_PER_BATCH", 0.1)
+    monkeypatch.setattr("k8slint.engine.deferred._LEAST_CHARACTERS", 0)
     for name, text in UNCHANGED.items():
         project.write(name, text)
     return project
@@ -89,8 +91,16 @@ def uncached(monkeypatch):
         return k8slint.lint(".")
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_cached_run_equals_an_uncached_one_after_any_change(large, monkeypatch, seed):
+@pytest.mark.parametrize(
+    ("seed", "constant", "value"),
+    [
+        (0, "deferred._LEAST_CHARACTERS", 0),
+        (1, "deferred._LEAST_CHARACTERS", 10_000),
+        (2, "judging._KNOWN_PER_PROCESS", 1),
+    ],
+)
+def test_a_cached_run_equals_an_uncached_one_after_any_change(large, monkeypatch, seed, constant, value):
+    monkeypatch.setattr(f"k8slint.engine.{constant}", value)
     chance, rules = random.Random(seed), set()
     for _ in range(40):
         file = chance.choice(sorted(CHOICES))
@@ -113,6 +123,30 @@ def test_a_second_run_parses_nothing_and_repeats_no_check_of_one_object(large, m
     assert k8slint.lint(".") == first
     assert first.is_complete
     assert not uncached(monkeypatch).is_complete
+
+
+def test_a_namesake_that_appears_is_seen_from_the_file_that_did_not_change(large):
+    assert "duplicate-object" not in large.rules()
+    large.write("a/earlier.yaml", UNCHANGED["a/widget.yaml"].replace("size: 1", "size: 2"))
+    assert [each.file for each in large.lint() if each.rule == "duplicate-object"] == ["a/widget.yaml"]
+
+
+def test_a_large_definition_is_not_kept_and_is_parsed_again_for_a_resource_that_changed(large):
+    large.write("z/crd.yaml", definition("integer, description: not-to-be-kept"))
+    assert "invalid-custom-resource" not in large.rules()
+    entries = [path.read_bytes() for path in Path(os.environ["K8SLINT_CACHE_DIR"]).rglob("*") if path.is_file()]
+    assert any(b"widgets.example.com" in entry for entry in entries)
+    assert not any(b"not-to-be-kept" in entry for entry in entries)
+    large.write("a/widget.yaml", UNCHANGED["a/widget.yaml"].replace("size: 1", "size: big"))
+    [finding] = [each for each in large.lint() if each.rule == "invalid-custom-resource"]
+    assert [each.file for each in finding.related] == ["z/crd.yaml"]
+
+
+def test_a_large_config_map_from_the_cache_can_be_fixed(large):
+    path = large.write("z/settings.yaml", manifest("ConfigMap", "settings", "data:\n  a: 1"))
+    large.run()
+    large.run("--fix")
+    assert yaml.safe_load(path.read_text())["data"] == {"a": "1"}
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(large):
@@ -232,6 +266,11 @@ def test_a_new_file_changes_only_the_batches_around_it():
     names = [f"app-{number}.yaml" for number in range(2_000)]
     assert 30 < len(cut(names)) < 50
     assert len(cut([*names, "app-0-new.yaml"]) - cut(names)) <= 2
+
+
+def test_a_large_file_is_a_batch_by_itself():
+    sizes = {"a": 0.1, "b": 0.1, "large": 5, "z": 0.1}
+    assert cut_into_batches(list(sizes), str, sizes.get) == [["a", "b"], ["large"], ["z"]]
 
 
 def test_workers_fill_the_cache_too(project):

@@ -201,6 +201,11 @@ def test_the_examples_are_common():
     assert sum(map(is_read_alike, parts)) > len(parts) / 2
 
 
+@pytest.mark.parametrize("count", [10_000, 10_001, 10_002, 25_000])
+def test_a_long_block_scalar_is_read_whole(count):
+    assert is_read_alike("a: |\n" + "  line\n" * count + "b: 1\n")
+
+
 def test_equal_lines_do_not_share_a_collection():
     first, second = read_common("- a: []\n- a: []\n")
     assert first["a"] is not second["a"]

@@ -74,6 +74,13 @@ def test_every_key_is_where_its_position_says(value, newline):
         assert yaml.safe_load(source.line(line)[column - 1 :][: node.end - node.start]) == key
 
 
+@pytest.mark.parametrize(
+    ("text", "last"), [("a\nb\r\nc\rd", (4, 2)), ("a\n", (2, 1)), ("a\r", (2, 1)), ("a\f\x85\u2028b", (1, 6))]
+)
+def test_only_line_feeds_and_carriage_returns_end_a_line(text, last):
+    assert Source("a.yaml", text).position(len(text)) == last
+
+
 @given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join))
 @example("a: &x [*x]")
 def test_any_text_gives_values_or_faults_with_a_position(text):
