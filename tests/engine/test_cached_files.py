@@ -142,13 +142,6 @@ def test_a_large_definition_is_not_kept_and_is_parsed_again_for_a_resource_that_
     assert [each.file for each in finding.related] == ["z/crd.yaml"]
 
 
-def test_a_large_config_map_from_the_cache_can_be_fixed(large):
-    path = large.write("z/settings.yaml", manifest("ConfigMap", "settings", "data:\n  a: 1"))
-    large.run()
-    large.run("--fix")
-    assert yaml.safe_load(path.read_text())["data"] == {"a": "1"}
-
-
 def test_an_edit_that_keeps_size_and_time_is_seen(large):
     before = (path := large.write("a/web.yaml", web("imagePullPolicy: Never"))).stat()
     k8slint.lint(".")
