@@ -9,6 +9,10 @@ class K8slintError(Exception):
     """Bad usage, config or input. The message names the cause and is fit to show as it is."""
 
 
+class FileChangedError(K8slintError):
+    """A file no longer holds what the cache knows of it, so the run cannot go on."""
+
+
 def describe_bug(where: str, error: BaseException) -> str:
     """Owns up to an unexpected exception. Its text is left out, as it may quote a Secret."""
     if os.environ.get("K8SLINT_DEBUG"):

@@ -51,7 +51,7 @@ class _Maker(type):
             return super().__new__(cls, name, bases, body)
         fields = tuple(body["__annotations__"])
         defaults = tuple(body[field] for field in fields if field in body)
-        code = _constructor(len(fields)).replace(co_varnames=("_cls", *fields))
+        code = _constructor(len(fields)).replace(co_varnames=("_cls", *fields))  # So they can be given by name.
         body |= {field: _Field(index, None) for index, field in enumerate(fields)}
         body |= {"__slots__": (), "__match_args__": fields, "_fields": fields}
         return type(name, (_Named,), body | {"__new__": FunctionType(code, globals(), name, defaults)})

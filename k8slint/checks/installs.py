@@ -206,7 +206,10 @@ def applied_size(obj: KubeObject, context: Context) -> Iterator[Problem]:
 
 
 def _is_plainly_small(obj: KubeObject) -> bool:
-    """`marshal` is far quicker than `json`. Each of its bytes makes at most six of JSON, and one of an annotation."""
+    """`marshal` is far quicker than `json`. Escapes make JSON at most six times as long, and annotations count again.
+
+    A CRD is seldom small, so it is not tried.
+    """
     return obj.key != "CustomResourceDefinition" and 7 * len(marshal.dumps(obj.raw, 2)) < MOST_ANNOTATION_BYTES
 
 

@@ -139,6 +139,7 @@ def _load_and_keep(records: Records, options: LoadOptions, keyed: tuple[str, _Co
     key, batch = keyed
     files = _load_batch(options, batch)
     if not any(loaded.troubles for loaded, _ in files):  # They may be for want of memory.
+        # A large file is a batch by itself. Any other is not worth a second parse.
         records.put(key, pack([without_large_content(files[0])] if len(files) == 1 else files))
     return files
 

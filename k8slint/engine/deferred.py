@@ -16,10 +16,15 @@ from k8slint.sources.manifests import Textless
 _LEAST_CHARACTERS = 30_000
 _KINDS = ("ConfigMap", "CustomResourceDefinition")
 _CONTENT = ("raw", "data", "value")
+_KEPT_PROPERTIES = ("defined_key", "metadata")
+"""Nearly every run reads these, so they are stored in place of being worked out from the content."""
 
 
 class _Deferred:
-    """A copy of all but the content. For that it turns to its twin from a new parse."""
+    """A copy of all but the content. For that it turns to its twin from a new parse.
+
+    Until `defer_to` has set `find_twin`, the content is simply absent, and so pickle leaves it out.
+    """
 
     find_twin: Callable[[], object]
 
@@ -35,8 +40,7 @@ class _Deferred:
 
 
 class DeferredObject(_Deferred, KubeObject):
-    __slots__ = ("defined_key", "metadata")
-    """Properties that nearly every run reads."""
+    __slots__ = _KEPT_PROPERTIES
 
 
 class DeferredDocument(_Deferred, Document):
@@ -47,9 +51,7 @@ def without_large_content(file: Textless) -> Textless:
     large = {index for index, (*_, each) in enumerate(file.documents) if each.end - each.start >= _LEAST_CHARACTERS}
     large -= {each.document for each in file.loaded.manifests if not (each.obj and each.obj.key in _KINDS)}
     manifests = tuple(
-        each._replace(obj=DeferredObject(each.obj, *DeferredObject.__slots__))
-        if each.obj and each.document in large
-        else each
+        each._replace(obj=DeferredObject(each.obj, *_KEPT_PROPERTIES)) if each.obj and each.document in large else each
         for each in file.loaded.manifests
     )
     documents = [

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from k8slint.engine.records import digest_of, pack, records_of
-from k8slint.errors import K8slintError
+from k8slint.errors import FileChangedError, K8slintError
 from k8slint.parsing.source import EncodedSource
 from k8slint.sources.discovery import names_a_deployer
 from k8slint.sources.units import Tools
@@ -31,7 +31,7 @@ class IndexedSource(EncodedSource):
     @cached_property
     def data(self) -> bytes:  # type: ignore[override]
         if digest_of(data := self._workspace.read(self.name)) != self.digest:
-            raise K8slintError(f"{self.name} changed while it was being checked. Run k8slint again.")
+            raise FileChangedError(f"{self.name} changed while it was being checked. Run k8slint again.")
         return data
 
 

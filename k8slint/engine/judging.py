@@ -12,7 +12,7 @@ from k8slint.engine.findings import Located, parse_problem, subject_of
 from k8slint.engine.inventory import Entry, Environment, Inventory, Render, start_tracing
 from k8slint.engine.locating import OnLine, put_on_line
 from k8slint.engine.selection import RuleSet, Selection
-from k8slint.errors import describe_bug
+from k8slint.errors import FileChangedError, describe_bug
 from k8slint.hints import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 from k8slint.kube.objects import KubeObject
 from k8slint.kube.problems import Problem
@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 _LEAST_FOR_BATCHES = 500
 _ENTRIES_PER_BATCH = 25
-_KNOWN_PER_PROCESS = 2_000
+_CACHED_ENTRIES_PER_PROCESS = 2_000
 
 
 class _Verdict(NamedTuple):
@@ -158,7 +158,7 @@ class _Judge:
         known = [(batch, outcomes) for batch, outcomes in zip(batches, kept, strict=True) if outcomes]
 
         def judge(batch: Sequence[Entry]) -> _Results:
-            """Of the entries of which there is something to say."""
+            """Leaves out the entries of which there is nothing to say."""
             results = {}
             for index, entry in enumerate(batch):
                 verdict, on_lines = result = self._judge_and_locate(entry, cache)
@@ -173,9 +173,8 @@ class _Judge:
         def in_workers(function: Callable[[T], _Results], items: Sequence[T], most: int) -> Iterator[_Results | Died]:
             return iter(executor.map("Checking", function, items, most if executor.can_fork() else 1))
 
-        count = sum(map(len, new))
-        judged = in_workers(judge, new, count * 2 // _LEAST_FOR_BATCHES)
-        revised = in_workers(self._revised, known, (len(self._environment.entries) - count) // _KNOWN_PER_PROCESS)
+        judged = in_workers(judge, new, sum(map(len, new)) * 2 // _LEAST_FOR_BATCHES)
+        revised = in_workers(self._revised, known, sum(len(batch) for batch, _ in known) // _CACHED_ENTRIES_PER_PROCESS)
         by_entry: dict[Entry, _Judged] = {}
         for batch, outcomes in zip(batches, kept, strict=True):
             if isinstance(results := next(revised if outcomes else judged), Died):
@@ -194,7 +193,7 @@ class _Judge:
         return OutcomeCache(self._inventory, scope, self._settings, self._selection, has_nodes=has_nodes)
 
     def _revised(self, known: tuple[Sequence[Entry], Sequence[Outcome]]) -> _Results:
-        """Of the entries whose kept result does not hold."""
+        """New results, for the entries whose kept one no longer holds."""
         results = {}
         for index, (entry, (afresh, found, _)) in enumerate(zip(*known, strict=True)):
             if afresh and found is None:
@@ -250,6 +249,8 @@ class _Judge:
         for check in due:
             try:
                 found += check.run(obj, context)
+            except FileChangedError:
+                raise
             except Exception as error:
                 self._troubles.append(describe_bug(f"the rule {check.rules[0]} on {obj} in {entry.origin.name}", error))
         return found

@@ -165,7 +165,7 @@ class OutcomeCache:
         origin = entry.origin
         if isinstance(origin, FileOrigin) and (digest := self._digests.get(name := origin.source.name)):
             rare = f"{entry.prefix} {entry.problems}" if entry.prefix or entry.problems else ""
-            has_namesake = entry.obj and self._scope.has_namesake(entry.obj)
+            has_namesake = self._scope.has_namesake(entry.obj) if entry.obj else "no object"
             return f"{name}\0{digest} {origin.document.start} {has_namesake} {rare}"
         return ""
 

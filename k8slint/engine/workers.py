@@ -22,6 +22,7 @@ else:  # Their wrappers add nothing that is used here, and no worker can start u
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_NEWEST_PROTOCOL = -1
 _SIZE_BYTES = 8
 _MOST_FORKS = 254
 """A byte has to hold each one's number."""
@@ -133,7 +134,7 @@ class Fork:
             _become_worker()
             stream = os.fdopen(outlet, "wb")
             for result in results:
-                packed = pickle.dumps(result, -1)
+                packed = pickle.dumps(result, _NEWEST_PROTOCOL)
                 stream.writelines((len(packed).to_bytes(_SIZE_BYTES, "big"), packed))
                 stream.flush()
         finally:

@@ -271,7 +271,7 @@ def _block_scalar(text: str, start: int, column: int) -> tuple[str, int]:
         raise UncommonError
     if text[(end := block.end()) : end + len(indent)].lstrip(" ")[:1] not in ("", "\n"):
         content = lines.replace(f"\n{indent}", "\n").rstrip("\n")
-    else:  # It may go on, since a blank line need not be indented in full.
+    else:  # The pattern has stopped at its bound, at the end of the text, or at a blank line with too few spaces.
         end = _end_of_indented(text, block.start(5), len(indent))
         content = "\n".join([line[len(indent) :] for line in text[block.start(4) : end].split("\n")]).rstrip("\n")
         if text[end - 1] == " ":

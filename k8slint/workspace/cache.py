@@ -78,14 +78,16 @@ class Cache:
         return data
 
     def put(self, key: str, data: bytes, *, is_compressed: bool = True) -> None:
-        """An entry that is half written fails its check, so it is written in place."""
+        """An entry that is half written fails its check, so it needs no draft."""
         if self._folder:
             with suppress(OSError):
                 if not os.path.isdir(shelf := os.path.join(self._folder, key[0])):
                     os.makedirs(shelf, 0o700, exist_ok=True)
                 self._grown.add(shelf)
                 body = zlib.compress(data, 1) if is_compressed else data
-                with open(os.path.join(shelf, key), "wb", opener=partial(os.open, mode=0o600)) as stream:
+                if os.path.lexists(path := os.path.join(shelf, key)):
+                    os.unlink(path)  # Else a link would be followed.
+                with open(path, "xb", opener=partial(os.open, mode=0o600)) as stream:
                     stream.writelines((_head(key, body, is_compressed=is_compressed), body))
 
     def trim(self) -> None:

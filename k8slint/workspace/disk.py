@@ -177,7 +177,7 @@ def _read_limited(read: Callable[[int], bytes], name: str, expected: int = 0, li
         pieces.append(piece)
         if (size := size + len(piece)) > limit:
             raise LimitError(f"cannot read {name}: it is larger than {limit >> 20} MiB")
-        if size == expected:  # One more byte was asked for.
+        if size == expected:  # One more byte was asked for, so this is the end.
             break
     return b"".join(pieces)
 

@@ -105,6 +105,17 @@ def test_a_damaged_cache_changes_only_the_time(sources, cache, damage):
     assert sources.json(".") == first
 
 
+def test_a_link_in_the_cache_is_replaced_and_not_written_through(sources, cache, tmp_path):
+    first = sources.json(".")
+    (target := tmp_path / "mine").write_text("mine")
+    for path in [path for path in cache.rglob("*") if path.is_file()]:
+        path.unlink()
+        path.symlink_to(target)
+    assert sources.json(".") == first
+    assert target.read_text() == "mine"
+    assert not any(path.is_symlink() for path in cache.rglob("*"))
+
+
 def test_a_cache_that_cannot_be_made_changes_only_the_time(sources, tmp_path):
     (tmp_path / "file").touch()
     assert sources.json(".", env={"K8SLINT_CACHE_DIR": str(tmp_path / "file/cache")}) == sources.json(".")

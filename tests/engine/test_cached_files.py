@@ -96,7 +96,7 @@ def uncached(monkeypatch):
     [
         (0, "deferred._LEAST_CHARACTERS", 0),
         (1, "deferred._LEAST_CHARACTERS", 10_000),
-        (2, "judging._KNOWN_PER_PROCESS", 1),
+        (2, "judging._CACHED_ENTRIES_PER_PROCESS", 1),
     ],
 )
 def test_a_cached_run_equals_an_uncached_one_after_any_change(large, monkeypatch, seed, constant, value):
@@ -185,17 +185,19 @@ def test_a_file_that_has_only_just_changed_is_not_taken_on_trust(reads, monkeypa
     assert reads()[1] == set(UNCHANGED)
 
 
-def test_a_file_that_changes_during_the_run_is_named(large, reads, monkeypatch):
+@pytest.mark.parametrize("file", ["a/web.yaml", "z/crd.yaml"])
+def test_a_file_that_changes_during_the_run_is_named(large, reads, monkeypatch, file):
+    large.write("z/crd.yaml", definition("integer"))
     reads()
-    large.write(".k8slint.yaml", "profile: strict")  # New findings need the text.
+    large.write(".k8slint.yaml", "profile: strict")  # New findings need the text, and so does the rule on the Widget.
     run_lint = linting.run_lint
 
     def edit_first(*arguments):
-        large.write("a/web.yaml", web())
+        large.write(file, web())
         return run_lint(*arguments)
 
     monkeypatch.setattr(linting, "run_lint", edit_first)
-    with pytest.raises(k8slint.K8slintError, match=r"a/web\.yaml changed while it was being checked"):
+    with pytest.raises(k8slint.K8slintError, match=f"{file} changed while it was being checked"):
         reads()
 
 
