@@ -25,7 +25,7 @@ from k8slint.kube.paths import FieldPath, dig
 from k8slint.kube.wording import quoted
 from k8slint.parsing.source import Source
 from k8slint.record import Record
-from k8slint.results import Finding
+from k8slint.results import Finding, Related
 from k8slint.sources.origins import FileOrigin, Location, documents_in, embedded_documents
 from k8slint.sources.secrets import (
     MASK,
@@ -242,8 +242,8 @@ def _spans_in(origin: FileOrigin, obj: KubeObject | None, by_path: _ByPath) -> S
 
 def _lines_at(location: Location) -> list[tuple[str, int]]:
     """In a render, a value may be written on one line and be put to use on another."""
-    own = [(location.file, location.line)] if location.line else []
-    return [(each.file, each.line) for each in location.related if each.line] + own if location.related else own
+    places: list[Location | Related] = [*location.related, location]
+    return [(each.file, each.line) for each in places if each.line]
 
 
 def _along(path: FieldPath, by_path: _ByPath) -> list[Secret]:

@@ -26,7 +26,7 @@ class RuleSet:
         self._checks: dict[tuple[Scope, str], list[Check]] = {}
         self._by_kind: dict[tuple[Scope, str, bool], list[Check]] = {}
         self._modules: dict[str, set[str]] = {}
-        """With the kinds that its rules need, of those that are on."""
+        """Each with the kinds that its active rules need."""
         self._own_checks: list[Check] = []
         for rule in settings.catalogue.rules.values():
             # --select wins over the profile and `rules`. Overrides still apply to what it selects.

@@ -38,9 +38,8 @@ class Suppressions:
 
     def hides(self, located: Located) -> bool:
         rule = self._catalogue.rules[located.problem.rule]
-        verdicts = (
-            () if _has_no_mention(located.entry) else [self._use(each, rule.id) for each in self._covering(located)]
-        )
+        covers = () if _has_no_mention(located.entry) else self._covering(located)
+        verdicts = [self._use(cover, rule.id) for cover in covers]
         return any(verdicts) or (located.entry.obj is not None and ignored_by_peers(located.entry.obj, rule))
 
     def unused(

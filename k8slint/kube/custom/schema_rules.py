@@ -72,7 +72,7 @@ class SchemaReview:
             self.problems.append(refusal(path, "A schema must be a mapping that has at least a `type`"))
             return
         rare = {keyword: value for keyword, value in schema.items() if type(value) is not _EVERYDAY.get(keyword)}
-        if type(names := rare.get("required")) is list and set(map(type, names)) == {str}:
+        if type(names := rare.get("required")) is list and set(map(type, names)) == {str}:  # Common, and sound.
             del rare["required"]
         if rare and (faults := list(_keyword_problems(rare, path, is_strict))):
             self.problems += faults
