@@ -12,14 +12,14 @@ from functools import cache
 from types import CodeType, FunctionType
 
 __all__ = [
-    "TYPE_CHECKING", "Any", "BinaryIO", "ClassVar", "Generic", "Literal", "NamedTuple", "NoReturn", "Protocol",
+    "TYPE_CHECKING", "Any", "ClassVar", "Generic", "Literal", "NamedTuple", "NoReturn", "Protocol",
     "TextIO", "TypeAlias", "TypeVar", "cast",
 ]  # fmt: skip
 
 TYPE_CHECKING = False
 
 if TYPE_CHECKING or "typing" in sys.modules:
-    from typing import Any, BinaryIO, ClassVar, Generic, Literal, NoReturn, Protocol, TextIO, TypeAlias, TypeVar, cast
+    from typing import Any, ClassVar, Generic, Literal, NoReturn, Protocol, TextIO, TypeAlias, TypeVar, cast
 else:
 
     class Generic:
@@ -37,7 +37,7 @@ else:
         return value
 
     ClassVar = Protocol = Generic
-    Any = BinaryIO = NoReturn = TextIO = TypeAlias = object
+    Any = NoReturn = TextIO = TypeAlias = object
 
 
 _new_tuple = tuple.__new__

@@ -65,7 +65,9 @@ def test_our_named_tuples_act_as_the_standard_ones():
                 return f"{self.number}/{self.protocol}"
 
         port = Port(80)
-        for items, named in [((), {}), ((), {"protocol": "UDP"}), ((1, "TCP", 2), {}), ((1,), {"number": 2})]:
+        with pytest.raises(TypeError, match="number"):
+            Port()
+        for items, named in [((), {"protocol": "UDP"}), ((1, "TCP", 2), {}), ((1,), {"number": 2})]:
             with pytest.raises(TypeError):
                 Port(*items, **named)
         with pytest.raises(AttributeError):

@@ -192,7 +192,7 @@ def unnamed_in_release(obj: KubeObject, context: Context) -> Iterator[Problem]:
 
 @object_check("too-large-for-client-apply", kinds=_BULKY_KINDS)
 def applied_size(obj: KubeObject, context: Context) -> Iterator[Problem]:
-    if _is_plainly_small(obj) or not _is_applied_on_client(obj, context):
+    if not _is_applied_on_client(obj, context) or _is_plainly_small(obj):
         return
     size = _annotation_bytes(obj)
     if size > MOST_ANNOTATION_BYTES and all(each.rule != "too-large" for each in validate(obj, context.version)):

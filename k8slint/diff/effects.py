@@ -116,7 +116,7 @@ def losses_by_removal(obj: KubeObject, scope: Scope) -> Iterator[str]:
         yield "Everything in it is deleted, including its claims and whatever this repository does not deploy."
     elif obj.key == "CustomResourceDefinition":
         kind = dig(obj.spec, "names", "kind")
-        known = len(scope.of_kind(f"{kind}.{obj.spec.get('group')}"))
+        known = len(scope.of_kind(obj.defined_key))
         share = f", of which this repository has {known:,}" if known else ""
         yield f"Every {kind} in the cluster is deleted with it{share}."
     elif _is_load_balancer(obj):

@@ -64,9 +64,13 @@ def without_large_content(file: Textless) -> Textless:
 def defer_to(file: Textless, parse: Callable[[], Textless]) -> None:
     """`parse` is called at most once."""
     twins = cache(lambda: _parts(parse()))
+
+    def twin_at(index: int) -> object:
+        return twins()[index]
+
     for index, part in enumerate(_parts(file)):
         if isinstance(part, _Deferred):
-            part.find_twin = partial(lambda index: twins()[index], index)
+            part.find_twin = partial(twin_at, index)
 
 
 def _parts(file: Textless) -> list[object]:

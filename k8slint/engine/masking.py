@@ -102,9 +102,7 @@ class Masking:
     def finding(self, finding: Finding, located: Located) -> Finding:
         """A source line that holds a secret is left out whole."""
         problem, entry, location = located[:3]
-        is_on_secret = False
-        for file, line in _lines_at(location):
-            is_on_secret = is_on_secret or self._is_secret_line(entry, file, line)
+        is_on_secret = any(self._is_secret_line(entry, file, line) for file, line in _lines_at(location))
         by_path = self._in_object(entry.obj) if entry.obj else {}
         own = _along(problem.path, by_path) if by_path else []
         if own or is_on_secret:

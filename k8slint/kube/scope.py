@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from k8slint.hints import TYPE_CHECKING, Any, TypeVar
 from k8slint.kube.labels import LabelIndex
@@ -101,7 +101,7 @@ class Scope:
 
     def has_namesake(self, obj: KubeObject) -> bool:
         """Whether another of this scope's own objects has its kind, its name and its folder."""
-        return obj in self._with_namesakes
+        return obj in self.derived(_with_namesakes)
 
     def policies(self, key: str, obj: KubeObject) -> list[KubeObject]:
         """The LimitRanges or ResourceQuotas that are certain to govern `obj`, by name."""
@@ -151,12 +151,6 @@ class Scope:
         yield from self.derived(_workloads_by_label).matching_any(selectors)
         if self.outer:
             yield from self.outer.selected_by_any(selectors)
-
-    @cached_property
-    def _with_namesakes(self) -> set[KubeObject]:
-        first: dict[object, KubeObject] = {}
-        pairs = ((first.setdefault((obj.key, obj.name, obj.home.folder), obj), obj) for obj in self.objects)
-        return {each for earlier, obj in pairs if earlier is not obj for each in (earlier, obj)}
 
     def _names_of(self, key: str) -> dict[str, list[KubeObject]]:
         if key not in self._by_name:
@@ -246,6 +240,15 @@ def _agreed(copies: list[KubeObject]) -> KubeObject | None:
 
 def _is_within(folder: tuple[str, ...], top: tuple[str, ...]) -> bool:
     return folder[: len(top)] == top
+
+
+def _with_namesakes(scope: Scope) -> set[KubeObject]:
+    first: dict[object, KubeObject] = {}
+    found: set[KubeObject] = set()
+    for obj in scope.objects:
+        if (earlier := first.setdefault((obj.key, obj.name, obj.home.folder), obj)) is not obj:
+            found |= {earlier, obj}
+    return found
 
 
 def _policies_by_namespace(scope: Scope) -> dict[tuple[str, str | None], list[KubeObject]]:

@@ -117,7 +117,7 @@ class Workspace(ABC):
 
     def _above(self, folder: str) -> str:
         if folder not in self._folders_above:
-            self._folders_above[folder] = self.name(f"{folder or '.'}/..")
+            self._folders_above[folder] = self.join(folder, "..")
         return self._folders_above[folder]
 
     def upwards(self, folder: str) -> Iterator[str]:
